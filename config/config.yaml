@@ -1,0 +1,53 @@
+# The subject table, with the columns participant_id, age, and t1 or gm. A path is relative to
+# the file that holds it.
+subjects: subjects.tsv
+
+# What finds grey matter in a T1: builtin, or fsl for FSL's `fast`.
+segmenter: builtin
+
+# The box that every map is placed on.
+grid:
+  # Voxels from left to right, back to front, and bottom to top.
+  shape: [208, 256, 256]
+  # The side of a voxel. Maps with other voxels are resampled.
+  voxel_mm: 1.0
+
+# The channel choices to compare, from moment1-4 and eigen1-16: eigen3, moment2+eigen1-2, or
+# {name: mine, sagittal: eigen1, coronal: eigen1-2, axial: moment2}.
+experiments: [eigen1-2, moment1-2]
+
+# Networks trained for each experiment, taking three folds in turn.
+repeats: 4
+
+# all, or a list of the experiments that get an ensemble row.
+ensembles: all
+
+# holdout: 70% of people train, 15% validate and 15% test.
+design: holdout
+
+# How a network is trained.
+training:
+  # paper: Adam, no augmentation, ages and channels unscaled.
+  recipe: paper
+  # Passes over the training set. The best one on validation is kept.
+  epochs: 400
+  # mse (mean squared error) or mae (mean absolute error).
+  loss: mse
+  # Scans in a training step.
+  batch_size: 32
+  # Adam's step size.
+  learning_rate: 0.003
+  # auto (a GPU where there is one), cpu or cuda.
+  device: auto
+  # Of the convolutions in training: auto (bfloat16 where the hardware has it), float32 or
+  # bfloat16.
+  precision: auto
+
+# How scans are shared among jobs: auto, per-subject, or a number of batches.
+batches: auto
+
+# The study stops if it must leave out more of the table's rows.
+max_excluded_share: 0.1
+
+# Decides the splits and each network's random numbers.
+seed: 0

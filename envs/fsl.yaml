@@ -1,0 +1,14 @@
+# FSL's `fast`, from its makers' channel and under their licence, with what the segment job needs.
+channels:
+  - https://fsl.fmrib.ox.ac.uk/fsldownloads/fslconda/public/
+  - conda-forge
+  - nodefaults
+dependencies:
+  - fsl-fast4=2111.3
+  - python=3.11
+  - pip
+  - pip:
+      - isal==1.9.1
+      - nibabel==5.5.0
+      - numpy==2.4.6
+      - safetensors==0.8.0

@@ -1,0 +1,17 @@
+# What jobs run in under `--sdm conda`. They import eigenage itself from the launching install.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - charset-normalizer==3.5.3
+      - isal==1.9.1
+      - nibabel==5.5.0
+      - numba==0.68.1
+      - numpy==2.4.6
+      - pydantic==2.14.4
+      - pyyaml==6.0.5
+      - safetensors==0.8.0
+      - torch==2.13.0

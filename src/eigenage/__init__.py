@@ -1,0 +1,1 @@
+"""Brain age from T1 MRI, through 2D projections of grey matter."""

@@ -1,0 +1,3 @@
+from eigenage.cli.main import main
+
+main()

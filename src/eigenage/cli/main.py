@@ -1,0 +1,80 @@
+"""The command line. Each command imports its work only when it runs, so that --help is instant."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import get_args
+
+from eigenage.errors import EigenageError
+from eigenage.preprocessing import Segmenter
+from eigenage.progress import plain_errors
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = build_parser()
+    parsed, unknown = parser.parse_known_args(arguments)
+    options = vars(parsed)
+    command = options.pop("command")
+    if command == "run":
+        options["flags"] = unknown
+    elif unknown:
+        parser.error(f"unrecognised arguments: {' '.join(unknown)}")
+    # As in a study's jobs. One scan is too little work for more threads to pay.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    with plain_errors():
+        try:
+            getattr(import_module(f"eigenage.cli.{command}"), command)(**options)
+        except OSError as error:
+            raise EigenageError(str(error)) from None
+        except KeyboardInterrupt:
+            sys.exit(130)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="eigenage", description="Estimate brain age from T1 MRI.", allow_abbrev=False
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str, epilog: str | None = None) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name, help=purpose, description=purpose, epilog=epilog, allow_abbrev=False
+        )
+
+    demo = command("demo", "make a synthetic cohort and run a small study on it")
+    demo.add_argument(
+        "folder", metavar="DIR", type=Path, nargs="?", default="eigenage-demo", help="%(default)s"
+    )
+
+    init = command("init", "start a study: write its commented config.yaml")
+    init.add_argument("folder", metavar="DIR", type=Path, help="the study's folder")
+    init.add_argument(
+        "--subjects", metavar="PATH", type=Path, required=True, help="the subject table"
+    )
+    init.add_argument("--preset", choices=["paper"], help="the paper's 22 experiments, with FSL")
+
+    run = command(
+        "run",
+        "run a study, or bring it up to date",
+        epilog="Other flags after DIR go to Snakemake, such as --dry-run or --cores 8.",
+    )
+    run.add_argument("folder", metavar="DIR", type=Path, help="the folder with config.yaml")
+    run.add_argument(
+        "--profile", default="local", help="local (the default), slurm, or a profile of your own"
+    )
+
+    segment = command("segment", "make one grey-matter map, on the scan's own grid")
+    segment.add_argument("t1", metavar="T1", type=Path, help="a skull-stripped T1 scan")
+    segment.add_argument("-o", "--output", metavar="GM.nii.gz", type=Path, required=True)
+    segment.add_argument(
+        "--segmenter", choices=get_args(Segmenter), default="builtin", help="default: %(default)s"
+    )
+
+    project = command("project", "collapse one grey-matter map to channels on the paper's grid")
+    project.add_argument("gm", metavar="GM", type=Path, help="a grey-matter map")
+    project.add_argument("-o", "--output", metavar="OUT.npz", type=Path, required=True)
+    project.add_argument("--channels", default="moment1-4+eigen1-8", help="default: %(default)s")
+    return parser

@@ -1,0 +1,218 @@
+"""A study's settings: each one's default, check and description."""
+
+import difflib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from eigenage.channels import AXES, Channels, parse_channels
+from eigenage.errors import EigenageError
+from eigenage.preprocessing import PAPER_GRID, Grid, Preprocessing, Segmenter
+
+
+def _not_a_switch(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("needs a number, not yes or no")
+    return value
+
+
+def _channels(value: Any) -> Channels:
+    try:
+        return parse_channels(str(value))
+    except EigenageError as error:
+        raise ValueError(str(error)) from None
+
+
+Count = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=1)]
+GridSide = Annotated[int, Field(ge=8, le=512)]
+ChannelChoice = Annotated[Channels, BeforeValidator(_channels)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, validate_default=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, Mapping) else ():
+            if key not in cls.model_fields:
+                nearest = difflib.get_close_matches(str(key).lower(), cls.model_fields, n=1)
+                known = f"The keys here are {', '.join(cls.model_fields)}."
+                hint = f"Did you mean '{nearest[0]}'?" if nearest else known
+                raise ValueError(f"unknown key '{key}'. {hint}")
+        return values
+
+
+class GridSettings(Section):
+    shape: tuple[GridSide, ...] = Field(
+        PAPER_GRID.shape,
+        min_length=3,
+        max_length=3,
+        description="Voxels from left to right, back to front, and bottom to top.",
+    )
+    voxel_mm: float = Field(
+        PAPER_GRID.voxel_mm,
+        ge=0.25,
+        le=16,
+        description="The side of a voxel. Maps with other voxels are resampled.",
+    )
+
+
+class Experiment(Section):
+    """The channels that a network sees. Plain notation stands for the same on every axis."""
+
+    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_+-]*$", max_length=100)
+    sagittal: ChannelChoice
+    coronal: ChannelChoice
+    axial: ChannelChoice
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _from_notation(cls, value: Any, validate: Any) -> Any:
+        if isinstance(value, Mapping):
+            return validate(value)
+        _channels(value)
+        return validate({"name": _plain_name(value), **dict.fromkeys(AXES, value)})
+
+    @property
+    def channels(self) -> tuple[Channels, ...]:
+        return (self.sagittal, self.coronal, self.axial)
+
+
+class TrainingSettings(Section):
+    recipe: Literal["paper"] = Field(
+        "paper", description="paper: Adam, no augmentation, ages and channels unscaled."
+    )
+    epochs: Count = Field(
+        400, description="Passes over the training set. The best one on validation is kept."
+    )
+    loss: Literal["mse", "mae"] = Field(
+        "mse", description="mse (mean squared error) or mae (mean absolute error)."
+    )
+    batch_size: Count = Field(32, ge=2, description="Scans in a training step.")
+    learning_rate: float = Field(0.003, gt=0, description="Adam's step size.")
+    device: Literal["auto", "cpu", "cuda"] = Field(
+        "auto", description="auto (a GPU where there is one), cpu or cuda."
+    )
+    precision: Literal["auto", "float32", "bfloat16"] = Field(
+        "auto",
+        description="Of the convolutions in training: auto (bfloat16 where the hardware has it), "
+        "float32 or bfloat16.",
+    )
+
+
+class Config(Section):
+    subjects: Path = Field(
+        description="The subject table, with the columns participant_id, age, and t1 or gm. "
+        "A path is relative to the file that holds it."
+    )
+    segmenter: Segmenter = Field(
+        "builtin", description="What finds grey matter in a T1: builtin, or fsl for FSL's `fast`."
+    )
+    grid: GridSettings = Field(GridSettings(), description="The box that every map is placed on.")
+    experiments: list[Experiment] = Field(
+        ["eigen1-2", "moment1-2"],  # type: ignore[arg-type]
+        min_length=1,
+        description="The channel choices to compare, from moment1-4 and eigen1-16: eigen3, "
+        "moment2+eigen1-2, or {name: mine, sagittal: eigen1, coronal: eigen1-2, axial: moment2}.",
+    )
+    repeats: Count = Field(
+        4, le=100, description="Networks trained for each experiment, taking three folds in turn."
+    )
+    ensembles: Literal["all"] | list[str] = Field(
+        "all", description="all, or a list of the experiments that get an ensemble row."
+    )
+    design: Literal["holdout"] = Field(
+        "holdout", description="holdout: 70% of people train, 15% validate and 15% test."
+    )
+    training: TrainingSettings = Field(TrainingSettings(), description="How a network is trained.")
+    batches: Literal["auto", "per-subject"] | Count = Field(
+        "auto",
+        description="How scans are shared among jobs: auto, per-subject, or a number of batches.",
+    )
+    max_excluded_share: float = Field(
+        0.1,
+        ge=0,
+        le=1,
+        description="The study stops if it must leave out more of the table's rows.",
+    )
+    seed: int = Field(0, description="Decides the splits and each network's random numbers.")
+
+    @field_validator("experiments", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _check_experiment_names(self) -> Self:
+        names = [experiment.name.lower() for experiment in self.experiments]
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"experiments: '{name}' is listed twice")
+        for name in self.ensembles if self.ensembles != "all" else ():
+            if _plain_name(name) not in names:
+                raise ValueError(f"ensembles: '{name}' is not among the experiments")
+        return self
+
+    @property
+    def preprocessing(self) -> Preprocessing:
+        return Preprocessing(self.segmenter, Grid(self.grid.shape, self.grid.voxel_mm))
+
+    @property
+    def channels_in_use(self) -> tuple[Channels, ...]:
+        """For each axis, the channels that any experiment sees."""
+        by_axis = zip(*(experiment.channels for experiment in self.experiments), strict=True)
+        return tuple(tuple(sorted(set().union(*choices))) for choices in by_axis)
+
+    def has_ensemble(self, experiment: str) -> bool:
+        return self.ensembles == "all" or experiment.lower() in map(_plain_name, self.ensembles)
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The settings in a YAML file, not yet checked."""
+    try:
+        with path.open("rb") as file:
+            settings = yaml.safe_load(file)
+    except OSError as error:
+        raise EigenageError(f"can't read {path}: {error.strerror}") from None
+    except yaml.YAMLError as error:
+        raise EigenageError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(settings, dict):
+        raise EigenageError(f"{path} must hold settings, such as `subjects: subjects.tsv`")
+    return settings
+
+
+def check_config(settings: Mapping[str, Any], path: Path) -> Config:
+    """Check the settings that came from the file at `path`."""
+    try:
+        return Config.model_validate(settings)
+    except ValidationError as error:
+        raise EigenageError(f"{path}: {_explain(error)}") from None
+
+
+def _plain_name(notation: str) -> str:
+    return "".join(notation.lower().split())
+
+
+def _explain(error: ValidationError) -> str:
+    """The first faulty setting, with each form that it could have taken."""
+    keys = {key for section in Section.__subclasses__() for key in section.model_fields}
+    faults: dict[str, list[str]] = {}
+    for fault in error.errors():
+        where = ".".join(str(part) for part in fault["loc"] if part in keys)
+        message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        faults.setdefault(where, []).append(message.replace("Field required", "is required"))
+    where, messages = next(iter(faults.items()))
+    explanation = ", or ".join(dict.fromkeys(messages))
+    return f"{where}: {explanation}" if where else explanation

@@ -1,0 +1,1 @@
+"""A synthetic cohort, for the demo and the tests."""

@@ -1,0 +1,9 @@
+"""Errors whose message is all that a user needs to see."""
+
+
+class EigenageError(Exception):
+    """Stops the command or the study. Shown without a traceback."""
+
+
+class UnusableScanError(EigenageError):
+    """Something is wrong with one scan or table row. A study leaves it out and goes on."""

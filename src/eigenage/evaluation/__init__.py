@@ -1,0 +1,1 @@
+"""From trained networks to predictions and the results table."""

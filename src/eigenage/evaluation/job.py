@@ -1,0 +1,36 @@
+"""The `evaluate` job: what each network of an experiment predicts for people it didn't train on."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+from eigenage.gathering.cohort import Cohort
+from eigenage.learning.batches import ScanSet
+from eigenage.learning.hardware import tune_process
+from eigenage.learning.stored_networks import read_network
+from eigenage.learning.training import predict
+from eigenage.progress import with_progress
+from eigenage.storage import Record, read_record, write_record
+
+FACTS = ("n_train", "parameters", "time_to_best_s", "time_total_s")
+
+
+def evaluate(trainings: Sequence[str], cohort: Cohort, threads: int, output: Path) -> None:
+    tune_process(threads)
+    members = [
+        _evaluate_member(read_record(Path(path)), cohort)
+        for path in with_progress(trainings, "predicting: network")
+    ]
+    write_record(output, {"members": members})
+
+
+def _evaluate_member(training: Record, cohort: Cohort) -> Record:
+    network, record = read_network(cohort.store.network_path(training["network_key"]))
+    member = {fact: record[fact] for fact in FACTS}
+    for name in ("test", "validation"):
+        rows = cohort.rows(training["fold"], name)
+        ages = predict(network, ScanSet(cohort, rows, record["channels"], torch.device("cpu")))
+        keys = (cohort.entries[row].identity.key for row in rows)
+        member[name] = dict(zip(keys, ages.tolist(), strict=True))
+    return member

@@ -1,0 +1,1 @@
+"""From an image file to a grey-matter map on the grid."""

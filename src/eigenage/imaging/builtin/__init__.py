@@ -1,0 +1,1 @@
+"""The built-in segmenter. Step numbers are those of docs/segmentation.md."""

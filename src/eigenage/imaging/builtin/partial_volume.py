@@ -1,0 +1,84 @@
+"""Steps 7 and 8: which tissues a voxel mixes, and how much of it is grey matter."""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from eigenage.imaging.builtin.brain import Brain
+from eigenage.imaging.builtin.tissues import Doubles, Tissues, log_density
+from eigenage.imaging.volume import Floats
+
+CSF, GM, WM = range(3)
+LABELS = ((CSF,), (GM,), (WM,), (CSF, GM), (CSF, WM), (GM, WM))
+OUTSIDE = len(LABELS)
+COUPLING = 0.3
+TABLE_BINS = 4096
+FRACTIONS = np.arange(101) / 100
+
+
+def grey_fractions(brain: Brain, intensities: Floats, tissues: Tissues) -> Floats:
+    """Each brain voxel's share of grey matter. The tissues are ordered by rising mean."""
+    # All that depends on intensity alone is computed once, in a table.
+    bin_width = (tissues.means[WM] + 10 * np.sqrt(tissues.variances[WM])) / (TABLE_BINS - 1)
+    fits, greys = _tables(np.arange(TABLE_BINS) * bin_width, tissues)
+    bins = np.rint(intensities / np.float32(bin_width)).clip(max=TABLE_BINS - 1).astype(np.int32)
+
+    labels = np.full(brain.mask.shape, OUTSIDE, np.uint8)
+    labels[brain.mask] = fits.argmax(axis=1).astype(np.uint8)[bins]
+    pulls = (COUPLING * brain.couplings[:, None, None] * _affinities()).astype(np.float32)
+    _relabel(labels.ravel(), bins, fits, brain.runs, brain.neighbours, pulls)
+    return greys[bins, labels[brain.mask]]
+
+
+def _tables(levels: Doubles, tissues: Tissues) -> tuple[Floats, Floats]:
+    """By intensity and label: the log likelihood, and the likeliest share of grey matter."""
+    fits = np.empty((levels.size, len(LABELS)), np.float32)
+    greys = np.empty_like(fits)
+    for label, members in enumerate(LABELS):
+        is_pure = len(members) == 1
+        shares = np.ones((1, 1)) if is_pure else np.array([FRACTIONS, FRACTIONS[::-1]])
+        mean = tissues.means[list(members)] @ shares
+        variance = tissues.variances[list(members)] @ shares**2
+        densities = log_density(levels[:, None], mean, variance)
+        best = densities.max(axis=1)
+        total = np.exp((densities - best[:, None]).astype(np.float32)).sum(axis=1)
+        fits[:, label] = best + np.log(total if is_pure else 0.01 * total)
+        greys[:, label] = (
+            shares[members.index(GM), densities.argmax(axis=1)] if GM in members else 0
+        )
+    return fits, greys
+
+
+def _affinities() -> Doubles:
+    """J of step 7, by a neighbour's label and one's own. A neighbour outside the brain gives 0."""
+    affinities = np.zeros((OUTSIDE + 1, len(LABELS)))
+    for i, one in enumerate(map(set, LABELS)):
+        for j, other in enumerate(map(set, LABELS)):
+            affinities[i, j] = 2 if one == other else 1 if one < other or other < one else -1
+    return affinities
+
+
+@njit(cache=True)
+def _relabel(
+    labels: NDArray[np.uint8],
+    bins: NDArray[np.int32],
+    fits: Floats,
+    runs: NDArray[np.int64],
+    neighbours: NDArray[np.int64],
+    pulls: Floats,
+) -> None:
+    """Step 7's one pass of iterated conditional modes. It is in place, so the order matters."""
+    scores = np.empty(OUTSIDE, np.float32)
+    for in_box, in_list, length in runs:
+        for step in range(length):
+            for label in range(OUTSIDE):
+                scores[label] = fits[bins[in_list + step], label]
+            for n in range(neighbours.size):
+                theirs = labels[in_box + step + neighbours[n]]
+                for label in range(OUTSIDE):
+                    scores[label] += pulls[n, theirs, label]
+            best = 0
+            for label in range(1, OUTSIDE):
+                if scores[label] > scores[best]:
+                    best = label
+            labels[in_box + step] = best

@@ -1,0 +1,35 @@
+"""The built-in segmenter: a hidden Markov random field with a bias field and partial volumes."""
+
+import numpy as np
+
+from eigenage.imaging.builtin.bias import BiasField
+from eigenage.imaging.builtin.brain import Brain
+from eigenage.imaging.builtin.mean_field import MeanField
+from eigenage.imaging.builtin.partial_volume import grey_fractions
+from eigenage.imaging.builtin.tissues import refit, start
+from eigenage.imaging.volume import Volume
+
+# Step 6: each round's spatial coupling, and whether it updates the bias.
+SCHEDULE = [(0.02, True)] * 4 + [(0.02, False)] + [(0.1, False)] * 3
+SWEEPS_A_ROUND = 2  # enough, as each round starts from the weights of the last
+
+
+def segment(t1: Volume) -> Volume:
+    """Grey-matter fractions, in hundredths, for a standardised T1."""
+    brain = Brain(t1)
+    field, bias = MeanField(brain), BiasField(brain)
+    observed = np.log(1 + brain.intensities)
+
+    tissues = start(observed)
+    field.sweep(observed, tissues, beta=0)
+    corrected = observed - bias.estimate(observed, field.weights, tissues)
+    for beta, updates_bias in SCHEDULE:
+        for _ in range(SWEEPS_A_ROUND):
+            field.sweep(corrected, tissues, beta)
+        if updates_bias:
+            corrected = observed - bias.estimate(observed, field.weights, tissues)
+        tissues = refit(corrected, field.weights)
+
+    linear = np.exp(corrected)
+    tissues = refit(linear, field.weights[np.argsort(tissues.means)])
+    return t1.with_values(brain.to_ras(grey_fractions(brain, linear, tissues)))

@@ -1,0 +1,49 @@
+"""Segmentation by FSL's `fast`."""
+
+import os
+import subprocess
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from eigenage.errors import EigenageError, UnusableScanError
+from eigenage.imaging.files import Image, decode_image, write_image
+from eigenage.imaging.fsl_path import find_fast
+from eigenage.imaging.volume import Volume
+
+REJECTED_THE_IMAGE = 255
+
+
+def segment(t1: Volume) -> Volume:
+    """FAST's grey-matter fractions for a standardised T1."""
+    fast = find_fast()
+    # Without FSLDIR `fast` aborts; without FSLOUTPUTTYPE it computes and then writes nothing.
+    environment = os.environ | {
+        "FSLDIR": os.environ.get("FSLDIR") or str(fast.parents[1]),
+        "FSLOUTPUTTYPE": "NIFTI",
+    }
+    with tempfile.TemporaryDirectory(prefix="eigenage-") as folder:
+        write_image(Path(folder, "t1.nii"), Image(t1, np.diag([*t1.voxel_mm, 1])))
+        # Relative names, because `fast` cuts ".nii" out of any part of its output path.
+        finished = subprocess.run(
+            [fast, "-t", "1", "-n", "3", "-o", "tissue", "t1.nii"],
+            cwd=folder,
+            env=environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        )
+        said = " ".join(finished.stdout.split())[-300:]
+        if finished.returncode not in (0, REJECTED_THE_IMAGE):
+            # The image that we wrote is sound, so the installation or the machine is at fault.
+            raise EigenageError(f"{fast} failed with status {finished.returncode}: {said}")
+        output = Path(folder, "tissue_pve_1.nii")
+        if finished.returncode or not output.exists():
+            raise UnusableScanError(f"FAST could not segment it: {said or 'it wrote no map'}")
+        fractions = decode_image(output.read_bytes()).volume
+    # FAST's hundredths are off by up to 1e-6: it writes 6.6e-7 for "none".
+    hundredths = np.rint(fractions.values * 100) / np.float32(100)
+    return replace(fractions, voxel_mm=t1.voxel_mm).with_values(hundredths)

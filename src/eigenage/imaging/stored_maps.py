@@ -1,0 +1,42 @@
+"""Grey-matter maps in the study's store: cropped and compressed."""
+
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+from isal import isal_zlib
+
+from eigenage.imaging.volume import Volume
+from eigenage.storage import Record, read_arrays, write_arrays
+
+
+def write_map(path: Path, grey: Volume) -> Record:
+    """Store the map, and return its record."""
+    percent = np.rint(grey.values * 100)
+    # Both segmenters count in hundredths, which take a byte each.
+    is_percent = np.abs(percent / 100 - grey.values).max() < 2e-6
+    values = percent.astype(np.uint8) if is_percent else grey.values
+    content = values.tobytes()
+    record = {
+        "dtype": values.dtype.name,
+        "shape": values.shape,
+        "corner": grey.corner,
+        "full_shape": grey.full_shape,
+        "voxel_mm": grey.voxel_mm,
+        "gm_ml": grey.total_ml,
+        "voxels": sha256(content).hexdigest()[:24],
+    }
+    write_arrays(path, {"deflated": np.frombuffer(isal_zlib.compress(content), np.uint8)}, record)
+    return record
+
+
+def read_map(path: Path) -> Volume:
+    arrays, record = read_arrays(path)
+    content = isal_zlib.decompress(arrays["deflated"].data)
+    values = np.frombuffer(content, record["dtype"]).reshape(record["shape"])
+    return Volume(
+        values / np.float32(100) if values.dtype == np.uint8 else values,
+        tuple(record["corner"]),
+        tuple(record["full_shape"]),
+        tuple(record["voxel_mm"]),
+    )

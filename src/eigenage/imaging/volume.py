@@ -1,0 +1,60 @@
+"""An image in RAS order, held as its non-zero box and that box's place in the field of view."""
+
+from dataclasses import dataclass, replace
+from math import prod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenage.errors import UnusableScanError
+from eigenage.preprocessing import Shape
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Volume:
+    values: Floats
+    corner: Shape
+    full_shape: Shape
+    voxel_mm: tuple[float, ...]
+
+    @property
+    def voxel_ml(self) -> float:
+        return prod(self.voxel_mm) / 1000
+
+    @property
+    def total_ml(self) -> float:
+        """For a map of tissue fractions, the tissue's volume."""
+        return float(self.values.sum(dtype=np.float64)) * self.voxel_ml
+
+    def with_values(self, values: Floats) -> "Volume":
+        """Other values in the same box, which then shrinks to fit them."""
+        box = nonzero_box(values)
+        corner = tuple(old + side.start for old, side in zip(self.corner, box, strict=True))
+        return replace(self, values=np.ascontiguousarray(values[box]), corner=corner)
+
+    def full(self) -> Floats:
+        """The whole field of view."""
+        full = np.zeros(self.full_shape, np.float32, order="F")
+        full[box_at(self.corner, self.values.shape)] = self.values
+        return full
+
+
+def cropped(values: Floats, voxel_mm: tuple[float, ...]) -> Volume:
+    """The volume whose whole field of view is `values`."""
+    return Volume(values, (0, 0, 0), values.shape, voxel_mm).with_values(values)
+
+
+def box_at(corner: Shape, shape: Shape) -> tuple[slice, ...]:
+    return tuple(slice(start, start + size) for start, size in zip(corner, shape, strict=True))
+
+
+def nonzero_box(values: Floats) -> tuple[slice, ...]:
+    occupied = values != 0
+    plane = occupied.any(axis=2)
+    profiles = (plane.any(axis=1), plane.any(axis=0), occupied.any(axis=(0, 1)))
+    if not plane.any():
+        raise UnusableScanError("empty image: every voxel is zero")
+    ends = (np.flatnonzero(profile)[[0, -1]].tolist() for profile in profiles)
+    return tuple(slice(first, last + 1) for first, last in ends)

@@ -1,0 +1,61 @@
+"""What a command or a job says while it works, and when it has to stop."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from eigenage.errors import EigenageError
+
+SECONDS_BETWEEN_REPORTS = 20
+
+log = logging.getLogger("eigenage")
+T = TypeVar("T")
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turn an error that is meant for the user into one message and a failing exit status."""
+    try:
+        yield
+    except EigenageError as error:
+        print(f"eigenage: {error}", file=sys.stderr)
+        raise SystemExit(1) from None
+
+
+@contextmanager
+def job_log(path: str) -> Iterator[None]:
+    """Send a job's messages to the terminal and to its log file, and its failure to the file."""
+    file = logging.FileHandler(path, mode="w", encoding="utf-8")
+    log.setLevel(logging.INFO)
+    log.addHandler(logging.StreamHandler())
+    log.addHandler(file)
+    log.propagate = False
+    try:
+        yield
+    except EigenageError as error:
+        log.error("eigenage: %s", error)
+        raise SystemExit(1) from None
+    except Exception:
+        log.exception("eigenage: the job failed")
+        raise SystemExit(1) from None
+
+
+def with_progress(items: Sequence[T], label: str) -> Iterator[T]:
+    """Yield the items, saying now and then how far the work has come. Quick work says nothing."""
+    started = reported = time.monotonic()
+    for done, item in enumerate(items):
+        now = time.monotonic()
+        if done and now - reported >= SECONDS_BETWEEN_REPORTS:
+            left = (now - started) / done * (len(items) - done)
+            log.info("%s %d of %d, about %s left", label, done, len(items), _duration(left))
+            reported = now
+        yield item
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,10 @@
+from pathlib import Path
+
+from eigenage.gathering.cohort import Cohort
+from eigenage.learning.job import train
+from eigenage.progress import job_log
+
+with job_log(snakemake.log[0]):
+    params, output = snakemake.params, snakemake.output
+    cohort = Cohort.read(Path(params.cohort), params.store)
+    train(params.training, cohort, snakemake.threads, Path(output.record), Path(output.curve))
