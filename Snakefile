@@ -32,6 +32,6 @@ onstart:
 
 
 rule all:
+    default_target: True
     input:
         rules.results.output.table,
-    default_target: True

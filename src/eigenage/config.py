@@ -1,6 +1,7 @@
 """A study's settings: each one's default, check and description."""
 
 import difflib
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -45,13 +46,22 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping | cls):
+            raise ValueError("should be a group of `key: value` settings")
         for key in values if isinstance(values, Mapping) else ():
             if key not in cls.model_fields:
-                nearest = difflib.get_close_matches(str(key).lower(), cls.model_fields, n=1)
-                known = f"The keys here are {', '.join(cls.model_fields)}."
-                hint = f"Did you mean '{nearest[0]}'?" if nearest else known
-                raise ValueError(f"unknown key '{key}'. {hint}")
+                raise ValueError(f"unknown key '{key}'. {cls._suggestion(str(key).lower())}")
         return values
+
+    @classmethod
+    def _suggestion(cls, key: str) -> str:
+        places = {name: name for name in cls.model_fields}
+        for name, field in cls.model_fields.items():
+            if isinstance(field.default, Section):
+                places |= {inner: f"{name}.{inner}" for inner in type(field.default).model_fields}
+        if nearest := difflib.get_close_matches(key, places, n=1):
+            return f"Did you mean '{places[nearest[0]]}'?"
+        return f"The keys here are {', '.join(cls.model_fields)}."
 
 
 class GridSettings(Section):
@@ -72,7 +82,7 @@ class GridSettings(Section):
 class Experiment(Section):
     """The channels that a network sees. Plain notation stands for the same on every axis."""
 
-    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_+-]*$", max_length=100)
+    name: str = Field(max_length=200)
     sagittal: ChannelChoice
     coronal: ChannelChoice
     axial: ChannelChoice
@@ -84,6 +94,13 @@ class Experiment(Section):
             return validate(value)
         _channels(value)
         return validate({"name": _plain_name(value), **dict.fromkeys(AXES, value)})
+
+    @field_validator("name")
+    @classmethod
+    def _is_a_safe_folder_name(cls, name: str) -> str:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_+-]*", name):
+            raise ValueError("may hold only letters and digits, with _, + or - after the first")
+        return name
 
     @property
     def channels(self) -> tuple[Channels, ...]:
@@ -122,7 +139,7 @@ class Config(Section):
     )
     grid: GridSettings = Field(GridSettings(), description="The box that every map is placed on.")
     experiments: list[Experiment] = Field(
-        ["eigen1-2", "moment1-2"],  # type: ignore[arg-type]
+        ["eigen1-2", "moment1-2"],  # type: ignore[list-item]
         min_length=1,
         description="The channel choices to compare, from moment1-4 and eigen1-16: eigen3, "
         "moment2+eigen1-2, or {name: mine, sagittal: eigen1, coronal: eigen1-2, axial: moment2}.",

@@ -22,5 +22,5 @@ def project(gm: Path, output: Path, channels: str) -> None:
     views = (project_along(grey, axis, names) for axis in range(len(AXES)))
     stacks = [np.stack([view.full(name) for name in names]) for view in views]
     with replacing(output) as partial:
-        np.savez(partial, **dict(zip(AXES, stacks, strict=True)))
+        np.savez(partial, allow_pickle=False, **dict(zip(AXES, stacks, strict=True)))
     print(f"Wrote {output}: {', '.join(names)} for each of {', '.join(AXES)}.")

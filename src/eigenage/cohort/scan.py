@@ -1,6 +1,7 @@
 """A scan: whose it is, and the file that it comes from."""
 
 from dataclasses import dataclass
+from errno import EACCES, ELOOP, ENAMETOOLONG, ENOENT, ENOTDIR, EPERM
 from functools import cached_property
 from pathlib import Path
 from stat import S_ISREG
@@ -10,6 +11,10 @@ from eigenage.preprocessing import ScanKind
 from eigenage.storage import digest
 
 MAX_FILE_BYTES = 2**30
+LASTING_FAULTS = {
+    **dict.fromkeys((ENOENT, ENOTDIR, ENAMETOOLONG, ELOOP), "file not found"),
+    **dict.fromkeys((EACCES, EPERM), "no permission to read"),
+}
 IDENTITY_COLUMNS = ("participant_id", "session", "run")
 
 
@@ -29,10 +34,10 @@ class Source:
             if status.st_size > MAX_FILE_BYTES:
                 raise UnusableScanError("too large: the limit for one image file is 1 GiB")
             return self.path.read_bytes()
-        except (FileNotFoundError, NotADirectoryError):
-            raise UnusableScanError(f"file not found: {self.path}") from None
-        except PermissionError:
-            raise UnusableScanError(f"no permission to read: {self.path}") from None
+        except OSError as error:
+            if reason := LASTING_FAULTS.get(error.errno or 0):
+                raise UnusableScanError(f"{reason}: {self.path}") from None
+            raise
 
     def stamp(self) -> tuple[object, ...]:
         """Changes whenever the file may have changed, and costs no reading."""

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from eigenage.imaging.volume import Floats
+from eigenage.imaging.volume import Doubles, Floats
 
 FIELD_OF_VIEW_MM = (164, 200, 160)
 BRAIN_RADII_MM = np.array([66, 84, 60])
@@ -14,7 +14,6 @@ CSF, GREY, WHITE = 250, 650, 1000
 NOISE_SD = 25
 FOLD_WAVES = 6
 
-Doubles = NDArray[np.float64]
 Coordinates = tuple[Doubles, ...]
 
 

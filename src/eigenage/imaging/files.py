@@ -9,10 +9,9 @@ import nibabel as nib
 import numpy as np
 from isal import igzip
 from nibabel import orientations
-from numpy.typing import NDArray
 
 from eigenage.errors import UnusableScanError
-from eigenage.imaging.volume import Floats, Volume, cropped
+from eigenage.imaging.volume import Doubles, Floats, Volume, cropped
 from eigenage.storage import replacing
 
 MAX_VOXELS = 512**3
@@ -25,7 +24,7 @@ class Image:
     """A volume, and the affine of the file that it came from."""
 
     volume: Volume
-    affine: NDArray[np.float64]
+    affine: Doubles
 
 
 def decode_image(content: bytes) -> Image:
@@ -55,7 +54,7 @@ def write_image(path: Path, image: Image) -> None:
         partial.write_bytes(igzip.compress(content, mtime=0) if path.suffix == ".gz" else content)
 
 
-def _decode_nifti(content: bytes) -> tuple[Floats, NDArray[np.float64]]:
+def _decode_nifti(content: bytes) -> tuple[Floats, Doubles]:
     stream = io.BytesIO(content)
     with igzip.open(stream) if content.startswith(GZIP_MAGIC) else stream as file:
         start = file.read(nib.Nifti2Header.sizeof_hdr)
@@ -67,7 +66,7 @@ def _decode_nifti(content: bytes) -> tuple[Floats, NDArray[np.float64]]:
         _check_header(nifti)
         values = nifti.get_fdata(dtype=np.float32).reshape(nifti.shape[:3], order="F")
         file.read(2**20)  # gzip verifies its checksum only on reaching the end
-    return values, nifti.affine
+    return np.asarray(values, np.float32), nifti.affine
 
 
 def _check_header(nifti: nib.Nifti1Image) -> None:

@@ -45,5 +45,5 @@ def segment(t1: Volume) -> Volume:
             raise UnusableScanError(f"FAST could not segment it: {said or 'it wrote no map'}")
         fractions = decode_image(output.read_bytes()).volume
     # FAST's hundredths are off by up to 1e-6: it writes 6.6e-7 for "none".
-    hundredths = np.rint(fractions.values * 100) / np.float32(100)
+    hundredths = fractions.values.round(2)
     return replace(fractions, voxel_mm=t1.voxel_mm).with_values(hundredths)

@@ -33,9 +33,12 @@ def write_map(path: Path, grey: Volume) -> Record:
 def read_map(path: Path) -> Volume:
     arrays, record = read_arrays(path)
     content = isal_zlib.decompress(arrays["deflated"].data)
-    values = np.frombuffer(content, record["dtype"]).reshape(record["shape"])
+    stored = np.frombuffer(content, record["dtype"]).reshape(record["shape"])
+    values = stored.astype(np.float32)
+    if stored.dtype == np.uint8:
+        values /= 100
     return Volume(
-        values / np.float32(100) if values.dtype == np.uint8 else values,
+        values,
         tuple(record["corner"]),
         tuple(record["full_shape"]),
         tuple(record["voxel_mm"]),

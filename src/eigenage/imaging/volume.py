@@ -10,6 +10,7 @@ from eigenage.errors import UnusableScanError
 from eigenage.preprocessing import Shape
 
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

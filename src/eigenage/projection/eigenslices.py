@@ -1,18 +1,17 @@
 """The eigenslice channels."""
 
 import numpy as np
-from numpy.typing import NDArray
+
+from eigenage.imaging.volume import Doubles
 
 MIN_EIGENVALUE_SHARE = 1e-6
 MIN_DECISIVE_SUM = 1e-4
-
-Doubles = NDArray[np.float64]
 
 
 def eigenslices(slices: Doubles, count: int) -> Doubles:
     """The first `count` eigenslices of the rows of `slices`, one a row."""
     eigenvalues, eigenvectors = np.linalg.eigh(slices @ slices.T)
-    rank = np.count_nonzero(eigenvalues >= MIN_EIGENVALUE_SHARE * eigenvalues[-1])
+    rank = int(np.sum(eigenvalues >= MIN_EIGENVALUE_SHARE * eigenvalues[-1]))
     mixtures = np.zeros((count, len(slices)))
     for k in range(min(count, rank)):
         mixtures[k] = _signed(eigenvectors[:, -1 - k])

@@ -2,11 +2,10 @@
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
+
+from eigenage.imaging.volume import Doubles
 
 MIN_SPAN = 8
-
-Doubles = NDArray[np.float64]
 
 
 @njit(cache=True, error_model="numpy")

@@ -1,7 +1,8 @@
 """Step 5: each voxel's tissue weights, given its intensity and its neighbours' weights."""
 
 import numpy as np
-from numba import float32, njit
+from numba import njit
+from numpy import float32
 from numpy.typing import NDArray
 
 from eigenage.imaging.builtin.brain import Brain
@@ -14,20 +15,20 @@ class MeanField:
 
     def __init__(self, brain: Brain) -> None:
         self.brain = brain
-        self.weights = np.empty((3, brain.intensities.size), np.float32)
+        self.weights = np.empty((3, brain.intensities.size), float32)
         # Only differences between tissues matter, so neighbours need two numbers, not three:
         # by how much the second and the third weight lead the first.
-        self._leads = np.zeros((2, brain.mask.size), np.float32)
+        self._leads = np.zeros((2, brain.mask.size), float32)
 
     def sweep(self, values: Floats, tissues: Tissues, beta: float) -> None:
         _sweep(
             values,
-            tissues.means.astype(np.float32),
-            (-0.5 / tissues.variances).astype(np.float32),
-            (-0.5 * np.log(tissues.variances)).astype(np.float32),
+            tissues.means.astype(float32),
+            (-0.5 / tissues.variances).astype(float32),
+            (-0.5 * np.log(tissues.variances)).astype(float32),
             self.brain.runs,
             self.brain.neighbours,
-            np.float32(beta) * self.brain.couplings,
+            float32(beta) * self.brain.couplings,
             self._leads,
             self.weights,
         )
@@ -46,7 +47,7 @@ def _sweep(
     weights: Floats,
 ) -> None:
     """Update one run at a time, in short loops that the compiler vectorises."""
-    buffer = np.empty((3, runs[:, 2].max()), np.float32)
+    buffer = np.empty((3, runs[:, 2].max()), float32)
     for in_box, in_list, length in runs:
         here, listed = slice(in_box, in_box + length), slice(in_list, in_list + length)
         for tissue in range(3):
@@ -94,13 +95,13 @@ def _subtract(a: Floats, b: Floats, out: Floats) -> None:
 
 
 @njit(inline="always")
-def _exp(x: float) -> float:
+def _exp(x: float32) -> float32:
     """exp(x) for x <= 0, within 1e-5, as a Taylor series raised to the 32nd power.
 
     Unlike the library's exp, it vectorises.
     """
-    x = max(x, float32(-32)) * float32(1 / 32)
-    series: float = float32(1 / 24) + x * float32(1 / 120)
+    x = (x if x > float32(-32) else float32(-32)) * float32(1 / 32)
+    series = float32(1 / 24) + x * float32(1 / 120)
     series = float32(1 / 2) + x * (float32(1 / 6) + x * series)
     series = float32(1) + x * (float32(1) + x * series)
     for _ in range(5):

@@ -5,8 +5,8 @@ from numba import njit
 from numpy.typing import NDArray
 
 from eigenage.imaging.builtin.brain import Brain
-from eigenage.imaging.builtin.tissues import Doubles, Tissues, log_density
-from eigenage.imaging.volume import Floats
+from eigenage.imaging.builtin.tissues import Tissues, log_density
+from eigenage.imaging.volume import Doubles, Floats
 
 CSF, GM, WM = range(3)
 LABELS = ((CSF,), (GM,), (WM,), (CSF, GM), (CSF, WM), (GM, WM))
@@ -27,7 +27,7 @@ def grey_fractions(brain: Brain, intensities: Floats, tissues: Tissues) -> Float
     labels[brain.mask] = fits.argmax(axis=1).astype(np.uint8)[bins]
     pulls = (COUPLING * brain.couplings[:, None, None] * _affinities()).astype(np.float32)
     _relabel(labels.ravel(), bins, fits, brain.runs, brain.neighbours, pulls)
-    return greys[bins, labels[brain.mask]]
+    return np.asarray(greys[bins, labels[brain.mask]])
 
 
 def _tables(levels: Doubles, tissues: Tissues) -> tuple[Floats, Floats]:

@@ -4,16 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
 from eigenage.errors import UnusableScanError
-from eigenage.imaging.volume import Floats
+from eigenage.imaging.volume import Doubles, Floats
 
 START_ROUNDS = 19
 HISTOGRAM_BINS = 16384
 MIN_RELATIVE_SD = 1e-4  # keeps a noiseless tissue from dividing by zero
-
-Doubles = NDArray[np.float64]
 
 
 class Tissues(NamedTuple):

@@ -1,0 +1,48 @@
+import os
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import install_fast, read_rows
+from hypothesis import settings
+
+from eigenage.demo.cohort import write_cohort
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = os.environ.get("EIGENAGE_TEST_DATA")
+    if not folder:
+        pytest.skip("needs real scans, and EIGENAGE_TEST_DATA is unset")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def phantom_table(tmp_path_factory):
+    table = tmp_path_factory.mktemp("phantoms") / "subjects.tsv"
+    write_cohort(table, people=28, voxel_mm=4)
+    return table
+
+
+@pytest.fixture(scope="session")
+def people(phantom_table):
+    """Table rows for 28 synthetic scans."""
+    rows = read_rows(phantom_table, "\t")
+    return [row | {"t1": str(phantom_table.parent / row["t1"])} for row in rows]
+
+
+@pytest.fixture
+def six_people(people):
+    """The smallest cohort that can be split."""
+    splits = ["train", "validation", "test"] * 2
+    return [row | {"split": split} for row, split in zip(people, splits, strict=False)]
+
+
+@pytest.fixture
+def path_with_fake_fast(tmp_path):
+    command = shlex.join([sys.executable, str(Path(__file__).with_name("fake_fast.py"))])
+    return install_fast(tmp_path / "fsl" / "bin", f'exec {command} "$@"')

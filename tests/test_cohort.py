@@ -1,0 +1,71 @@
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from eigenage.cohort.batches import make_batches
+from eigenage.cohort.exclusions import check_excluded_share
+from eigenage.cohort.scan import Identity, Row, Scan, Source
+from eigenage.cohort.splits import check_set_sizes, sets_by_fold
+from eigenage.errors import EigenageError
+
+
+def scan(name, session="", age=50, split=None):
+    return Scan(Identity(str(name), session), age, Source(Path("x"), "t1"), split)
+
+
+def rows_of(scans):
+    return [Row(line, each.identity, each) for line, each in enumerate(scans, start=2)]
+
+
+def test_one_test_set_and_three_disjoint_validation_sets_take_15_percent_each():
+    counts = Counter(sets_by_fold(scan(number), seed=0) for number in range(20_000))
+    assert {sets: count / 20_000 for sets, count in counts.items()} == pytest.approx(
+        {
+            ("test", "test", "test"): 0.15,
+            ("validation", "train", "train"): 0.15,
+            ("train", "validation", "train"): 0.15,
+            ("train", "train", "validation"): 0.15,
+            ("train", "train", "train"): 0.40,
+        },
+        abs=0.01,
+    )
+
+
+def test_a_split_follows_from_the_seed_and_the_person_alone():
+    first = [sets_by_fold(scan(f"sub-{n}"), 0) for n in range(100)]
+    assert first == [sets_by_fold(scan(f"SUB-{n}", "later", age=n), 0) for n in range(100)]
+    assert first != [sets_by_fold(scan(f"sub-{n}"), 1) for n in range(100)]
+
+
+def test_a_set_needs_two_people_however_many_scans_it_has():
+    others = [scan(n, split=split) for n, split in enumerate(["train", "validation"] * 2)]
+    check_set_sizes(rows_of([*others, scan("a", split="test"), scan("b", split="test")]), 0, 3)
+    one_person = [scan("a", session, split="test") for session in "12"]
+    with pytest.raises(EigenageError, match="the test set gets 1 and needs 2"):
+        check_set_sizes(rows_of(others + one_person), 0, 3)
+
+
+def test_a_study_stops_only_past_the_share_of_failures_and_repeats_are_none():
+    rows = rows_of(map(scan, range(20)))
+    rows[:2] = [row.left_out(f"file not found: {row.line}") for row in rows[:2]]
+    rows += [rows[5].left_out("repeats line 7", is_repeat=True)] * 10
+    check_excluded_share(rows, 0.1)
+    rows[2] = rows[2].left_out("no age")
+    with pytest.raises(EigenageError, match=r"(?s)3 of 20 rows.*2 like line 2: file not found"):
+        check_excluded_share(rows, 0.1)
+
+
+@pytest.mark.parametrize(("people", "count"), [(100, 100), (140, 4), (30_000, 256)])
+def test_automatic_batches_hold_every_scan_once(people, count):
+    scans = list(map(scan, range(people)))
+    batches = make_batches(scans, "auto", "builtin")
+    assert len(batches) == count
+    assert sorted(key for batch in batches.values() for key in batch) == sorted(
+        s.key for s in scans
+    )
+
+
+def test_a_new_scan_changes_one_batch():
+    before, after = (make_batches(list(map(scan, range(n))), 8, "builtin") for n in (200, 201))
+    assert sum(before[name] != after[name] for name in after) == 1

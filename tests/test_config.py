@@ -1,0 +1,76 @@
+from pathlib import Path
+
+import pytest
+import yaml
+from helpers import REPOSITORY
+
+from eigenage.config import check_config, read_settings
+from eigenage.config_template import commented_config
+from eigenage.errors import EigenageError
+
+
+def config(text):
+    return check_config({"subjects": "s.tsv"} | yaml.safe_load(text), Path("config.yaml"))
+
+
+def test_the_defaults_are_the_papers_recipe():
+    defaults = config("{}")
+    assert (defaults.grid.shape, defaults.grid.voxel_mm, defaults.repeats) == (
+        (208, 256, 256),
+        1,
+        4,
+    )
+    recipe = defaults.training
+    assert (recipe.epochs, recipe.batch_size) == (400, 32)
+    assert (recipe.learning_rate, recipe.loss) == (0.003, "mse")
+
+
+def test_experiments_take_ranges_mixed_families_and_channels_by_axis():
+    mixed, named = config(
+        "experiments: [Moment2 + eigen15-16, "
+        "{name: mine, sagittal: eigen3, coronal: moment1-2, axial: eigen2+eigen1}]"
+    ).experiments
+    assert mixed.name == "moment2+eigen15-16"
+    assert mixed.channels == (("moment2", "eigen15", "eigen16"),) * 3
+    assert named.channels == (("eigen3",), ("moment1", "moment2"), ("eigen2", "eigen1"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("repeat: 3", "unknown key 'repeat'. Did you mean 'repeats'?"),
+        ("training: {epoch: 3}", "training: unknown key 'epoch'. Did you mean 'epochs'?"),
+        ("epochs: 3", "unknown key 'epochs'. Did you mean 'training.epochs'?"),
+        ("training: {epochs: 0}", "training.epochs: should be greater than or equal to 1"),
+        ("training: {batch_size: 1}", "training.batch_size: should be greater than or equal to 2"),
+        ("training: 5", "training: should be a group of `key: value` settings"),
+        ("repeats: yes", "repeats: needs a number"),
+        ("segmenter: spm", "segmenter: should be 'builtin' or 'fsl'"),
+        ("batches: many", "batches: should be 'auto' or 'per-subject', or should be a valid int"),
+        ("grid: {shape: [64, 64]}", "grid.shape: Tuple should have at least 3 items"),
+        ("grid: {shape: [64, 64, 9999]}", "grid.shape: should be less than or equal to 512"),
+        ("experiments: [eigen17]", "eigen channels run upwards from 1 to 16"),
+        ("experiments: [moment3-2]", "moment channels run upwards from 1 to 4"),
+        ("experiments: [eigen1+eigen1-2]", "names a channel twice"),
+        ("experiments: [mean]", "'mean' names no channels"),
+        ("experiments: [eigen1, Eigen1]", "'eigen1' is listed twice"),
+        ("experiments: [{name: a, axial: eigen1}]", "experiments.sagittal: is required"),
+        ("experiments: [{name: ../a}]", "experiments.name: may hold only letters"),
+        ("ensembles: [eigen3]", "'eigen3' is not among the experiments"),
+    ],
+)
+def test_a_bad_setting_gets_one_line_that_names_it(text, message):
+    with pytest.raises(EigenageError) as raised:
+        config(text)
+    assert message in str(raised.value)
+    assert "\n" not in str(raised.value)
+
+
+def test_the_shipped_config_is_the_models_own():
+    shipped = (REPOSITORY / "config" / "config.yaml").read_text()
+    assert shipped == commented_config({"subjects": "subjects.tsv"})
+
+
+def test_a_commented_config_keeps_what_was_chosen():
+    chosen = read_settings(REPOSITORY / "config" / "paper.yaml") | {"subjects": "a: #b/é.tsv"}
+    assert config(commented_config(chosen)) == config(yaml.safe_dump(chosen))

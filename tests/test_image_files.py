@@ -1,0 +1,78 @@
+import gzip
+
+import nibabel as nib
+import numpy as np
+import pytest
+from helpers import nifti, volume_of
+
+from eigenage.cohort.scan import MAX_FILE_BYTES, Source
+from eigenage.errors import UnusableScanError
+from eigenage.imaging.files import decode_image
+from eigenage.imaging.stored_maps import read_map, write_map
+
+VALUES = np.pad(np.random.default_rng(0).integers(1, 100, (14, 15, 16)), 2).astype(np.float32)
+PLAIN = nifti(VALUES).to_bytes()
+ZIPPED = gzip.compress(PLAIN, compresslevel=0)
+
+
+def with_header(**fields):
+    header = nib.Nifti1Header(PLAIN[:348])
+    for name, value in fields.items():
+        header[name] = value
+    return header.binaryblock + PLAIN[348:]
+
+
+@pytest.mark.parametrize(
+    ("content", "factor"),
+    [
+        (PLAIN, 1),
+        (ZIPPED, 1),
+        (nib.Nifti2Image(VALUES, np.eye(4)).to_bytes(), 1),
+        (nifti(VALUES[..., None]).to_bytes(), 1),
+        (nib.Nifti1Image(VALUES.astype(np.uint8), np.eye(4)).to_bytes(), 1),
+        (with_header(scl_slope=0.5, scl_inter=0), 0.5),
+        (with_header(scl_slope=0), 1),
+    ],
+    ids=["plain", "gzip", "NIfTI-2", "fourth axis", "uint8", "scaled", "slope 0"],
+)
+def test_forms_of_one_image(content, factor):
+    assert np.array_equal(decode_image(content).volume.full(), VALUES * factor)
+
+
+BAD_IMAGES = {
+    "no bytes": (b"", "not a NIfTI image"),
+    "text": (b"<html>" * 200, "not a NIfTI image"),
+    "cut short": (PLAIN[:-9], "damaged image"),
+    "gzip cut short": (ZIPPED[:-2000], "damaged image"),
+    "a flipped bit": (ZIPPED[:9000] + bytes([ZIPPED[9000] ^ 1]) + ZIPPED[9001:], "damaged image"),
+    "time series": (nifti(np.ones((4, 4, 4, 2))).to_bytes(), "not one 3D volume"),
+    "one slice": (nifti(np.ones((4, 4, 1))).to_bytes(), "not one 3D volume"),
+    "zeros": (nifti(VALUES * 0).to_bytes(), "empty image"),
+    "absurd size": (with_header(dim=[3, 30000, 30000, 30000, 1, 1, 1, 1]), "too large"),
+    "no codes": (with_header(sform_code=0, qform_code=0), "no orientation"),
+    "flat affine": (with_header(srow_x=0), "no orientation"),
+}
+
+
+@pytest.mark.parametrize(("content", "reason"), BAD_IMAGES.values(), ids=BAD_IMAGES)
+def test_a_bad_image_is_refused_with_its_reason(content, reason):
+    with pytest.raises(UnusableScanError, match=reason):
+        decode_image(content)
+
+
+def test_a_bad_path_is_refused_with_its_reason(tmp_path):
+    with (tmp_path / "huge").open("wb") as file:
+        file.truncate(MAX_FILE_BYTES + 1)
+    cases = {"absent": "not found", ".": "not a file", "huge": "too large", "x" * 300: "not found"}
+    for name, reason in cases.items():
+        with pytest.raises(UnusableScanError, match=reason):
+            Source(tmp_path / name, "t1").read()
+
+
+@pytest.mark.parametrize("divisor", [100, 101], ids=["hundredths", "continuous"])
+def test_a_stored_map_comes_back_exactly(tmp_path, divisor):
+    grey = volume_of(nifti(VALUES / divisor, (1, 2, 3)))
+    record = write_map(tmp_path / "map", grey)
+    assert record["gm_ml"] == pytest.approx(VALUES.sum() / divisor * 6 / 1000)
+    assert np.array_equal(read_map(tmp_path / "map").full(), grey.full())
+    assert read_map(tmp_path / "map").voxel_mm == (1, 2, 3)

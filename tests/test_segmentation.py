@@ -1,0 +1,95 @@
+import definitions
+import nibabel as nib
+import numpy as np
+import pytest
+from helpers import correlation, nifti, volume_of
+from scipy import ndimage
+
+from eigenage.demo.phantom import phantom
+from eigenage.errors import UnusableScanError
+from eigenage.imaging.builtin.mean_field import _exp
+from eigenage.imaging.files import decode_image
+from eigenage.imaging.grey_matter import grey_matter
+
+REFERENCE_SCANS = [
+    *("1mm/IXI057-HH-1342", "1mm/IXI237-Guys-1049", "1mm/IXI429-Guys-0997"),
+    *("2mm/IXI012-HH-1211", "2mm/IXI080-HH-1341", "2mm/IXI204-HH-1651", "2mm/IXI212-HH-1643"),
+]
+SCAN = phantom(60, seed=3, voxel_mm=4)
+BRAIN = SCAN.t1 > 0
+
+
+def segmented(t1, voxel_mm=4, kind="t1"):
+    return grey_matter(volume_of(nifti(t1, voxel_mm)), kind, "builtin").full()
+
+
+@pytest.mark.parametrize("scan", REFERENCE_SCANS)
+def test_real_scans_agree_with_fast(real_data, scan):
+    folder, name = f"ixi-{scan}".split("/")
+    t1 = decode_image((real_data / folder / "t1" / f"{name}.nii.gz").read_bytes()).volume
+    fast = nib.load(real_data / folder / "fast" / f"{name}_pve_1.nii.gz").get_fdata()
+    ours = grey_matter(t1, "t1", "builtin").full()
+    assert correlation(ours, fast, t1.full() > 0) >= 0.999
+    assert ours.sum(dtype=float) == pytest.approx(fast.sum(), rel=0.005)
+
+
+@pytest.mark.parametrize("voxel_mm", [1, 2])
+def test_the_kernels_agree_with_a_plain_transcription(voxel_mm):
+    # Blurred and noisy, so that neighbours and their visiting order decide many voxels.
+    noise = np.random.default_rng(0).normal(0, 45, BRAIN.shape)
+    t1 = BRAIN * np.maximum(ndimage.gaussian_filter(SCAN.t1, 0.7) + noise, 1)
+    expected = definitions.grey_matter(t1, voxel_mm)
+    assert correlation(segmented(t1, voxel_mm), expected, BRAIN) >= 0.999
+    backwards = segmented(t1[::-1], voxel_mm)[::-1]
+    assert correlation(backwards, expected, BRAIN) < 0.998
+
+
+def test_the_phantoms_grey_matter_is_found_through_a_strong_bias_field():
+    bias = np.linspace(0.8, 1.2, BRAIN.shape[1])[:, None]
+    grey = segmented(SCAN.t1 * bias)
+    assert correlation(grey, SCAN.grey, BRAIN) > 0.9
+    assert not grey[~BRAIN].any()
+    np.testing.assert_allclose(grey * 100, np.rint(grey * 100), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda t1: t1 / 2048,
+        lambda t1: t1 * 1024,
+        lambda t1: np.where(BRAIN, t1, np.nan),
+        lambda t1: t1 - 100,
+        lambda t1: np.where(np.indices(t1.shape).sum(0) < 3, -5, t1),
+    ],
+    ids=["0 to 1", "millions", "NaN background", "shifted background", "a few negatives"],
+)
+def test_units_and_background_change_nothing(change):
+    assert np.array_equal(segmented(change(SCAN.t1)), segmented(SCAN.t1))
+
+
+@pytest.mark.parametrize(
+    ("values", "kind", "reason"),
+    [
+        (BRAIN, "t1", "like a mask"),
+        (SCAN.t1 + 5, "t1", "not skull-stripped"),
+        (SCAN.t1 + np.random.default_rng(0).normal(0, 9, BRAIN.shape), "t1", "not skull-stripped"),
+        (BRAIN * 5 + (SCAN.t1 > 1050), "t1", "no three tissues"),
+        (SCAN.grey, "t1", "looks like a tissue map"),
+        (SCAN.t1, "gm", "not a grey-matter map"),
+        (-SCAN.grey, "gm", "empty image"),
+    ],
+)
+def test_what_would_give_a_wrong_map_is_refused(values, kind, reason):
+    with pytest.raises(UnusableScanError, match=reason):
+        segmented(values, kind=kind)
+
+
+def test_a_real_whole_head_is_refused(real_data):
+    head = decode_image((real_data / "head" / "aomic-0001.nii.gz").read_bytes()).volume
+    with pytest.raises(UnusableScanError, match="not skull-stripped"):
+        grey_matter(head, "t1", "builtin")
+
+
+def test_the_fast_exponential_is_as_close_as_it_says():
+    x = -np.geomspace(1e-4, 1e4, 500, dtype=np.float32)
+    np.testing.assert_allclose([_exp(each) for each in x], np.exp(x), atol=1e-5, rtol=0)

@@ -1,0 +1,230 @@
+"""The real workflow, on small synthetic cohorts."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+import pytest
+from helpers import eigenage, nifti, path_without_fast, read_rows, write_study
+
+from eigenage.demo.phantom import phantom
+from eigenage.storage import read_arrays
+
+TWO_FOLDS = {"repeats": 2, "batches": 2}
+
+
+def run(folder, *flags, **options):
+    return eigenage("run", folder, *flags, **options)
+
+
+def results(folder, name):
+    return read_rows(folder / "results" / name)
+
+
+def jobs(said, rule):
+    return len(re.findall(rf"Finished jobid: \d+ \(Rule: {rule}\)", said))
+
+
+def networks(folder):
+    """Everything that each training decided."""
+    stored = map(read_arrays, (folder / "work/store/networks").iterdir())
+    return {
+        (
+            record["best_epoch"],
+            tuple(epoch["validation_loss"] for epoch in record["curve"]),
+            b"".join(array.tobytes() for array in weights.values()),
+        )
+        for weights, record in stored
+    }
+
+
+def stored_files(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.glob("work/store/*/**/*.safetensors")}
+
+
+def other_scan(path, seed, kind="t1"):
+    scan = phantom(45, seed, voxel_mm=4)
+    nib.save(nifti(scan.t1 if kind == "t1" else scan.grey, 4), path)
+    return str(path)
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory, people):
+    folder = write_study(tmp_path_factory.mktemp("study"), people, **TWO_FOLDS)
+    run(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def sets(study):
+    return {row.pop("participant_id"): row for row in results(study, "people/splits.csv")}
+
+
+def test_the_table_follows_from_the_predictions_and_the_splits(study, sets):
+    single, ensemble = results(study, "results.csv")
+    predictions = results(study, "people/predictions.csv")
+    held_out = {name: {row["fold_0"], row["fold_1"]} - {"train"} for name, row in sets.items()}
+    assert {row["participant_id"]: {row["split"]} for row in predictions} == {
+        name: split for name, split in held_out.items() if split
+    }
+    # Only the one network that did not train on a validation person may predict them.
+    voters = {(row["split"], row["networks"]) for row in predictions}
+    assert voters == {("test", "2"), ("validation", "1")}
+
+    tested = [row for row in predictions if row["split"] == "test"]
+    gaps = np.array([float(row["predicted_age"]) - float(row["age"]) for row in tested])
+    assert (single["kind"], ensemble["kind"]) == ("single", "ensemble")
+    assert float(ensemble["mae"]) == pytest.approx(abs(gaps).mean(), abs=1e-3)
+    assert float(ensemble["rmse"]) == pytest.approx((gaps**2).mean() ** 0.5, abs=1e-3)
+    trained_on = sum(row[fold] == "train" for row in sets.values() for fold in ("fold_0", "fold_1"))
+    assert int(single["n_train"]) == round(trained_on / 2)
+
+
+def test_the_kept_network_is_the_best_on_its_learning_curve(study, sets):
+    curve = results(study, "curves/eigen1-2/1.csv")
+    best = min(curve, key=lambda epoch: float(epoch["validation_loss"]))
+    gaps = [
+        abs(float(row["predicted_age"]) - float(row["age"]))
+        for row in results(study, "people/predictions.csv")
+        if sets[row["participant_id"]]["fold_1"] == "validation"
+    ]
+    assert len(curve) == 6
+    assert np.mean(gaps) == pytest.approx(float(best["validation_mae"]), abs=1e-3)
+
+
+def test_ids_appear_only_under_people_and_in_no_file_name(study):
+    files = [path for path in (study / "results").rglob("*") if path.is_file()]
+    assert {path.parent.name for path in files if "synthetic-" in path.read_text()} == {"people"}
+    assert not list(study.rglob("*synthetic*"))
+
+
+def test_a_fresh_run_with_the_same_seed_gives_the_same_predictions(study, people, tmp_path):
+    run(write_study(tmp_path, people[::-1], repeats=2, batches=1))
+    assert results(tmp_path, "people/predictions.csv") == results(study, "people/predictions.csv")
+    assert networks(tmp_path) == networks(study)
+
+
+def test_no_test_persons_age_or_scan_reaches_a_network(study, people, sets, tmp_path):
+    changed = [
+        row | {"age": 119 - seed, "t1": other_scan(tmp_path / f"{seed}.nii", 100 + seed)}
+        if sets[row["participant_id"]]["fold_0"] == "test"
+        else row
+        for seed, row in enumerate(people)
+    ]
+    changed.remove(next(row for row in changed if row not in people))
+    run(write_study(tmp_path, changed, **TWO_FOLDS))
+    assert results(tmp_path, "results.csv")[0]["mae"] != results(study, "results.csv")[0]["mae"]
+    assert networks(tmp_path) == networks(study)
+
+
+def test_a_rerun_redoes_only_what_changed(six_people, tmp_path):
+    rows = [row | {"t1": shutil.copy(row["t1"], tmp_path)} for row in six_people]
+    train, _, test, *_ = rows
+
+    def rerun(*flags, **settings):
+        """The kinds of file that the run computed, and its number of training jobs."""
+        before = stored_files(tmp_path)
+        said = run(write_study(tmp_path, rows, **settings), *flags)
+        new = [path for path, time in stored_files(tmp_path).items() if before.get(path) != time]
+        kinds = ["network" if "networks" in path.parts else path.suffixes[-2][1:] for path in new]
+        return sorted(kinds), jobs(said, "train")
+
+    assert len(rerun()[0]) == 6 * 4 + 1
+    assert "Nothing to be done" in run(tmp_path)
+
+    Path(train["t1"]).touch()
+    test["age"] = "99"
+    assert rerun() == ([], 0)
+    assert "99.0" in [row["age"] for row in results(tmp_path, "people/predictions.csv")]
+
+    os.utime(other_scan(train["t1"], seed=99), (0, 0))
+    assert rerun() == (["axial", "coronal", "map", "network", "sagittal"], 1)
+
+    train["age"] = "21.5"
+    assert rerun() == (["network"], 1)
+    assert rerun(experiments=["eigen1-2", "eigen16"]) == (["network"], 1)
+
+    # Without Snakemake's records, a change must still be seen, and a damaged file repaired.
+    shutil.rmtree(tmp_path / ".snakemake")
+    for path in tmp_path.glob("work/store/scans/*/*.axial.safetensors"):
+        path.write_bytes(path.read_bytes()[:-5])
+    assert rerun(training={"epochs": 1})[0] == ["axial"] * 6 + ["network"]
+    assert len(results(tmp_path, "curves/eigen1-2/0.csv")) == 1
+
+
+def test_bad_rows_and_scans_are_left_out_until_there_are_too_many(six_people, people, tmp_path):
+    folder = tmp_path / "a study's folder"
+    (tmp_path / "cut.nii.gz").write_bytes(Path(people[6]["t1"]).read_bytes()[:5000])
+    nib.save(nifti(phantom(50, 0, 4).grey, (4, 7, 4)), tmp_path / "long.nii")
+    nib.save(nib.load(people[7]["t1"]), tmp_path / "copy.nii")
+    cases = [
+        ("=$(x) {y} ../é", {"gm": other_scan(tmp_path / "{a} $(b).nii", 50, "gm")}, ""),
+        ("old", {"age": "89+", "t1": people[8]["t1"]}, "not an age"),
+        ("absent", {"t1": "absent.nii"}, "file not found"),
+        ("cut", {"t1": "../cut.nii.gz"}, "damaged image"),
+        ("long", {"gm": "../long.nii"}, "the brain doesn't fit the grid"),
+        ("twin", {"t1": people[7]["t1"], "split": "train"}, "shared image"),
+        ("other twin", {"t1": "../copy.nii"}, "shared image"),
+    ]
+    rows = six_people + [
+        {"participant_id": name, "age": 40, "split": "test"} | cells for name, cells, _ in cases
+    ]
+
+    said = run(write_study(folder, rows), succeeds=False)
+    assert "6 of 13 rows are unusable, which is over the limit of 10%" in said
+    assert not (folder / "results/results.csv").exists()
+    qc = results(folder, "people/qc.csv")
+    assert [row["reason"].split(":")[0] for row in qc[6:]] == [reason for *_, reason in cases]
+    assert [row["status"] for row in qc] == ["ok"] * 7 + ["excluded"] * 6
+    assert qc[6]["participant_id"] == "'=$(x) {y} ../é"
+    assert float(qc[6]["gm_ml"]) == pytest.approx(phantom(45, 50, 4).grey.sum() * 0.064, abs=0.1)
+
+    assert "7 scans used, 6 excluded" in run(write_study(folder, rows, max_excluded_share=0.5))
+    assert results(folder, "results.csv")[0]["n_test"] == "3"
+
+
+def test_fsl_runs_subject_by_subject_and_is_needed_only_for_new_scans(
+    six_people, tmp_path, path_with_fake_fast
+):
+    named = {
+        "name": "Mine",
+        "sagittal": "moment4",
+        "coronal": "eigen1-3",
+        "axial": "moment2+eigen9",
+    }
+    settings = {"segmenter": "fsl", "batches": "auto", "experiments": [named], "ensembles": []}
+    folder = write_study(tmp_path / "study", six_people, **settings)
+
+    said = run(folder, succeeds=False, PATH=path_without_fast())
+    assert "`fast` is not on PATH" in said
+    assert "segmenter: builtin" in said
+    assert not list(folder.glob("work/**/*.*"))
+
+    said = run(folder, PATH=path_with_fake_fast)
+    assert (jobs(said, "segment"), jobs(said, "project")) == (6, 18)
+    assert [row["experiment"] for row in results(folder, "results.csv")] == ["Mine"]
+
+    write_study(folder, six_people, **settings | {"batches": 1})
+    assert jobs(run(folder, PATH=path_without_fast()), "segment") == 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "count", "message"),
+    [
+        ({"segmentor": "fsl"}, 28, "unknown key 'segmentor'. Did you mean 'segmenter'?"),
+        ({"subjects": "absent.tsv"}, 28, "can't read the subject table"),
+        ({}, 5, "the cohort is too small to split: of 5 usable people"),
+    ],
+)
+def test_a_study_that_cannot_start_gets_one_line(people, tmp_path, settings, count, message):
+    said = run(write_study(tmp_path, people[:count], **settings), succeeds=False)
+    assert message in said
+    assert said.count("\n") == 1
+
+
+def test_broken_yaml_gets_one_line_that_says_where(tmp_path):
+    (tmp_path / "config.yaml").write_text("subjects: a.tsv\ngrid: [1\n")
+    assert re.fullmatch(r"eigenage: .*not valid YAML.*line 2.*\n", run(tmp_path, succeeds=False))
