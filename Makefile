@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test test-slow lint format
+.PHONY: install demo test test-slow agreement lint format
 
 install: $(INSTALLED)
 
@@ -21,6 +21,9 @@ test: install
 
 test-slow: install
 	$(BIN)/pytest -m slow
+
+agreement: install
+	OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python benchmarks/agreement.py
 
 lint: install
 	$(BIN)/ruff check .

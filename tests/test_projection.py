@@ -52,7 +52,9 @@ def test_channels_match_the_definition(image):
     ],
 )
 def test_real_maps_match_the_definition(real_data, name, grid):
-    assert_matches_definition(nib.load(real_data / f"{name}_pve_1.nii.gz"), grid)
+    image = nib.load(real_data / f"{name}_pve_1.nii.gz")
+    image.set_data_dtype(np.float64)  # or nibabel would round it anew on the way to our reader
+    assert_matches_definition(image, grid)
 
 
 def line_moments(line):

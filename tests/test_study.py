@@ -221,8 +221,7 @@ def test_fsl_runs_subject_by_subject_and_is_needed_only_for_new_scans(
 )
 def test_a_study_that_cannot_start_gets_one_line(people, tmp_path, settings, count, message):
     said = run(write_study(tmp_path, people[:count], **settings), succeeds=False)
-    assert message in said
-    assert said.count("\n") == 1
+    assert re.fullmatch(rf"Using profile .*\neigenage: .*{re.escape(message)}.*\n", said)
 
 
 def test_broken_yaml_gets_one_line_that_says_where(tmp_path):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -53,7 +55,7 @@ def gaps(network, cohort, name):
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 def test_a_network_learns(cohort, device):
-    network, _ = trained(cohort, epochs=60, device=device)
+    network, _ = trained(cohort, epochs=150, device=device)  # batch norm takes 500 steps
     ages = np.array([entry.age for entry in cohort.entries])
     guessing = abs(ages[40:] - ages[:32].mean()).mean()
     assert gaps(network, cohort, "test").abs().mean() < guessing / 2
@@ -61,11 +63,13 @@ def test_a_network_learns(cohort, device):
 
 @pytest.mark.parametrize(("loss", "power"), [("mse", 2), ("mae", 1)])
 def test_the_best_epoch_on_validation_is_what_is_stored(cohort, tmp_path, loss, power):
+    # Predictions climb from 0 towards 50, so with these labels a middle epoch is the best.
+    cohort.entries[32:40] = [replace(entry, age=5.0) for entry in cohort.entries[32:40]]
     write_network(tmp_path / "network", *trained(cohort, epochs=15, loss=loss))
     network, record = read_network(tmp_path / "network")
     losses = [epoch["validation_loss"] for epoch in record["curve"]]
     assert len(losses) == 15
-    assert record["best_epoch"] == np.argmin(losses) + 1 < 15
+    assert 1 < record["best_epoch"] == np.argmin(losses) + 1 < 15
     kept = (gaps(network, cohort, "validation").abs() ** power).mean()
     assert kept == pytest.approx(min(losses), rel=1e-5)
 
