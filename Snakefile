@@ -1,9 +1,10 @@
 from snakemake.utils import min_version
 
+from eigenage import provenance
 from eigenage.channels import AXES
 from eigenage.cohort.splits import FOLDS
-from eigenage.progress import plain_errors
-from eigenage.study import Study
+from eigenage.progress import explain_failure, plain_errors
+from eigenage.study import Study, record_stamp
 
 min_version("9.27")
 
@@ -29,9 +30,16 @@ include: "workflow/rules/results.smk"
 onstart:
     with plain_errors():
         study.check_fast(batches_that_need_fast_on_path())
+    if not provenance.is_lost(Path.cwd()):
+        provenance.mark_as_whole()
+
+
+onerror:
+    explain_failure(Path("work/logs"), study.started, rules.results.output.table)
 
 
 rule all:
     default_target: True
     input:
-        rules.results.output.table,
+        rules.results.output,
+        rules.qc.output,

@@ -2,7 +2,6 @@
 channels:
   - https://fsl.fmrib.ox.ac.uk/fsldownloads/fslconda/public/
   - conda-forge
-  - nodefaults
 dependencies:
   - fsl-fast4=2111.3
   - python=3.11

@@ -1,12 +1,11 @@
 # What jobs run in under `--sdm conda`. They import eigenage itself from the launching install.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip
   - pip:
-      - charset-normalizer==3.5.3
+      - beautifulsoup4==4.15.0
       - isal==1.9.1
       - nibabel==5.5.0
       - numba==0.68.1

@@ -11,7 +11,7 @@ import yaml
 
 from eigenage.channels import ALL_CHANNELS
 from eigenage.imaging.files import decode_image
-from eigenage.imaging.grey_matter import grey_matter
+from eigenage.imaging.grey_matter import grey_matter, ready_map
 from eigenage.imaging.placement import place
 from eigenage.projection.project import project
 
@@ -42,7 +42,8 @@ def volume_of(image):
 
 def all_channels(image, grid, kind="gm"):
     """For each axis, the 20 channels as one array."""
-    grey = place(grey_matter(volume_of(image), kind, "builtin"), grid)
+    volume = volume_of(image)
+    grey = place(grey_matter(volume, kind, "builtin") if kind == "t1" else ready_map(volume), grid)
     views = [project(grey, axis, ALL_CHANNELS) for axis in range(3)]
     return [np.stack([view.full(name) for name in ALL_CHANNELS]) for view in views]
 

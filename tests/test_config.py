@@ -66,6 +66,20 @@ def test_a_bad_setting_gets_one_line_that_names_it(text, message):
     assert "\n" not in str(raised.value)
 
 
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"training: {epochs: 5}\ntraining: {loss: mae}", "line 2 sets 'training' a second time"),
+        ("seed: 1".encode("utf-16"), "'utf-8' codec can't decode"),
+        (b"- subjects", "must hold settings"),
+    ],
+)
+def test_a_file_that_is_no_config_is_refused(tmp_path, content, message):
+    (tmp_path / "config.yaml").write_bytes(content)
+    with pytest.raises(EigenageError, match=message):
+        read_settings(tmp_path / "config.yaml")
+
+
 def test_the_shipped_config_is_the_models_own():
     shipped = (REPOSITORY / "config" / "config.yaml").read_text()
     assert shipped == commented_config({"subjects": "subjects.tsv"})

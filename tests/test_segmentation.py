@@ -75,6 +75,8 @@ def test_units_and_background_change_nothing(change):
         (SCAN.t1 + np.random.default_rng(0).normal(0, 9, BRAIN.shape), "t1", "not skull-stripped"),
         (BRAIN * 5 + (SCAN.t1 > 1050), "t1", "no three tissues"),
         (SCAN.grey, "t1", "looks like a tissue map"),
+        (SCAN.grey * 100, "t1", "looks like a tissue map"),
+        (BRAIN, "gm", "like a mask"),
         (SCAN.t1, "gm", "not a grey-matter map"),
         (-SCAN.grey, "gm", "empty image"),
     ],

@@ -151,8 +151,28 @@ def test_a_rerun_redoes_only_what_changed(six_people, tmp_path):
     shutil.rmtree(tmp_path / ".snakemake")
     for path in tmp_path.glob("work/store/scans/*/*.axial.safetensors"):
         path.write_bytes(path.read_bytes()[:-5])
+    run(write_study(tmp_path, rows, training={"epochs": 1}), "--dry-run")
     assert rerun(training={"epochs": 1})[0] == ["axial"] * 6 + ["network"]
     assert len(results(tmp_path, "curves/eigen1-2/0.csv")) == 1
+    assert not (tmp_path / "results/curves/eigen16").exists()
+
+    (tmp_path / "results/people/predictions.csv").unlink()
+    assert rerun(training={"epochs": 1}) == ([], 0)
+    assert len(results(tmp_path, "people/predictions.csv")) == 4
+    assert "Nothing to be done" in run(tmp_path)
+
+
+def test_a_copy_of_an_interrupted_study_tests_nobody_it_trained_on(six_people, people, tmp_path):
+    moved = people[6] | {"split": "train"}
+    first, copy = tmp_path / "first", tmp_path / "copy"
+    run(write_study(first, [*six_people, moved]))
+    run(write_study(first, [*six_people, moved | {"split": "test"}]), "--until", "gather")
+    shutil.copytree(first, copy)
+    for path in copy.rglob("*"):
+        os.utime(path, (1e9, 1e9))
+    run(copy)
+    single = results(copy, "results.csv")[0]
+    assert (single["n_train"], single["n_test"]) == ("2", "3")
 
 
 def test_bad_rows_and_scans_are_left_out_until_there_are_too_many(six_people, people, tmp_path):
@@ -160,12 +180,14 @@ def test_bad_rows_and_scans_are_left_out_until_there_are_too_many(six_people, pe
     (tmp_path / "cut.nii.gz").write_bytes(Path(people[6]["t1"]).read_bytes()[:5000])
     nib.save(nifti(phantom(50, 0, 4).grey, (4, 7, 4)), tmp_path / "long.nii")
     nib.save(nib.load(people[7]["t1"]), tmp_path / "copy.nii")
+    nib.save(nifti(np.full((3, 3, 3), 0.5), 8), tmp_path / "speck.nii")
     cases = [
         ("=$(x) {y} ../é", {"gm": other_scan(tmp_path / "{a} $(b).nii", 50, "gm")}, ""),
         ("old", {"age": "89+", "t1": people[8]["t1"]}, "not an age"),
         ("absent", {"t1": "absent.nii"}, "file not found"),
         ("cut", {"t1": "../cut.nii.gz"}, "damaged image"),
         ("long", {"gm": "../long.nii"}, "the brain doesn't fit the grid"),
+        ("speck", {"gm": "../speck.nii"}, "too little grey matter"),
         ("twin", {"t1": people[7]["t1"], "split": "train"}, "shared image"),
         ("other twin", {"t1": "../copy.nii"}, "shared image"),
     ]
@@ -174,15 +196,16 @@ def test_bad_rows_and_scans_are_left_out_until_there_are_too_many(six_people, pe
     ]
 
     said = run(write_study(folder, rows), succeeds=False)
-    assert "6 of 13 rows are unusable, which is over the limit of 10%" in said
+    last_words = "\n".join(said.splitlines()[-10:])
+    assert "7 of 14 rows are unusable, which is over the limit of 10%" in last_words
     assert not (folder / "results/results.csv").exists()
     qc = results(folder, "people/qc.csv")
     assert [row["reason"].split(":")[0] for row in qc[6:]] == [reason for *_, reason in cases]
-    assert [row["status"] for row in qc] == ["ok"] * 7 + ["excluded"] * 6
+    assert [row["status"] for row in qc] == ["ok"] * 7 + ["excluded"] * 7
     assert qc[6]["participant_id"] == "'=$(x) {y} ../é"
     assert float(qc[6]["gm_ml"]) == pytest.approx(phantom(45, 50, 4).grey.sum() * 0.064, abs=0.1)
 
-    assert "7 scans used, 6 excluded" in run(write_study(folder, rows, max_excluded_share=0.5))
+    assert "7 scans used, 7 excluded" in run(write_study(folder, rows, max_excluded_share=0.5))
     assert results(folder, "results.csv")[0]["n_test"] == "3"
 
 

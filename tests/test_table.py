@@ -25,6 +25,7 @@ FORMS = {
     "header spelling": CLEAN.replace("participant_id,age,t1", "Participant ID,AGE,T1"),
     "a title": 'Cohort "A"; 2026\n\n' + CLEAN,
     "empty rows and columns": CLEAN.replace("\n", ",,\n,,,\n\n"),
+    "notes": CLEAN.replace("t1\n", "t1,note\n").replace("nii\n", 'nii,"two\nlines" long\n'),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
@@ -42,6 +43,12 @@ def test_forms_of_one_table(read, tmp_path, content):
 def test_an_empty_cell_between_tabs_shifts_nothing(read):
     (row,) = read("participant_id\tsession\tage\tgm\tt1\na\t\t30\tn/a\tx.nii\n")
     assert (row.identity.session, row.scan.age, row.scan.source.kind) == ("", 30, "t1")
+
+
+@pytest.mark.parametrize("name", ["β1", "Иван", "Müller", "李"])
+def test_one_foreign_id_among_many_is_read_as_written(read, name):
+    lines = ["participant_id,age,t1", *(f"s{n},30,s{n}.nii" for n in range(30)), f"{name},30,x"]
+    assert read("\n".join(lines))[-1].identity.participant_id == name
 
 
 def test_a_ready_map_is_preferred(read):
@@ -86,7 +93,8 @@ BAD_TABLES = {
     "needs a column named age. Its columns are: participant_id, t1": "participant_id,t1\n",
     "needs a column of image paths": "participant_id,age\n",
     "two columns named age": "participant_id,age,Age,t1\n",
-    "quotation mark out of place: line 2": CLEAN.replace("007", '"007'),
+    "line 2: a quotation mark": CLEAN.replace("007", '"007'),
+    "line 3: a quotation mark": 'participant_id,age,t1,note\na,1,x,moved\nb,2,y,"\nc,3,z,"\n',
     "not a text table": b"PK\x03\x04\x14\x00\x06\x00\x08\x00\x00\x00!\x00\x81\x8d",
     "the limit is 100,000": CLEAN + "a,1,x\n" * 100_000,
 }

@@ -196,14 +196,24 @@ class Config(Section):
         return self.ensembles == "all" or experiment.lower() in map(_plain_name, self.ensembles)
 
 
+class _UniqueKeyLoader(yaml.SafeLoader):
+    """YAML itself keeps the last of two equal keys, and drops the other without a word."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for position, (key, _) in enumerate(node.value):
+            if key.value in keys[:position]:
+                raise ValueError(f"line {key.start_mark.line + 1} sets '{key.value}' a second time")
+        return super().construct_mapping(node, deep)
+
+
 def read_settings(path: Path) -> dict[str, Any]:
     """The settings in a YAML file, not yet checked."""
     try:
-        with path.open("rb") as file:
-            settings = yaml.safe_load(file)
+        settings = yaml.load(path.read_text("utf-8"), _UniqueKeyLoader)
     except OSError as error:
         raise EigenageError(f"can't read {path}: {error.strerror}") from None
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError) as error:
         raise EigenageError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(settings, dict):
         raise EigenageError(f"{path} must hold settings, such as `subjects: subjects.tsv`")

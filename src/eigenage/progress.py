@@ -5,10 +5,12 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TypeVar
 
 from eigenage.errors import EigenageError
 
+PREFIX = "eigenage: "
 SECONDS_BETWEEN_REPORTS = 20
 
 log = logging.getLogger("eigenage")
@@ -21,7 +23,7 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except EigenageError as error:
-        print(f"eigenage: {error}", file=sys.stderr)
+        print(f"{PREFIX}{error}", file=sys.stderr)
         raise SystemExit(1) from None
 
 
@@ -36,11 +38,21 @@ def job_log(path: str) -> Iterator[None]:
     try:
         yield
     except EigenageError as error:
-        log.error("eigenage: %s", error)
+        log.error("%s%s", PREFIX, error)
         raise SystemExit(1) from None
     except Exception:
-        log.exception("eigenage: the job failed")
+        log.exception("%sthe job failed", PREFIX)
         raise SystemExit(1) from None
+
+
+def explain_failure(logs: Path, since: float, results: str) -> None:
+    """Repeat why jobs stopped: the message is by now far up the screen, or on a cluster's node."""
+    recent = (file for file in logs.rglob("*.log") if file.stat().st_mtime > since)
+    texts = (file.read_text("utf-8") for file in recent)
+    for message in sorted({text[text.index(PREFIX) :] for text in texts if PREFIX in text})[:3]:
+        print(f"\n{message}", end="", file=sys.stderr)
+    if Path(results).exists():
+        print(f"{results} is from an earlier run, and is out of date.", file=sys.stderr)
 
 
 def with_progress(items: Sequence[T], label: str) -> Iterator[T]:

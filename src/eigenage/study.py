@@ -4,6 +4,7 @@ Every cluster job loads this, so it opens no image and imports neither NumPy nor
 """
 
 import shutil
+import time
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from math import ceil
@@ -13,8 +14,8 @@ from typing import Any
 from eigenage.cohort.batches import Batch, make_batches
 from eigenage.cohort.scan import Row, Source
 from eigenage.cohort.splits import check_set_sizes
-from eigenage.cohort.table import read_table
-from eigenage.config import check_config
+from eigenage.cohort.table import read_table, users_path
+from eigenage.config import check_config, read_settings
 from eigenage.errors import UnusableScanError
 from eigenage.imaging.fsl_path import find_fast
 from eigenage.learning.plan import Training
@@ -28,11 +29,14 @@ class Study:
     """Made from a config's settings and its path. The working directory is the study's folder."""
 
     def __init__(self, settings: Mapping[str, Any], config_path: str | Path) -> None:
-        self.config = check_config(settings, Path(config_path))
-        self.table = Path(config_path).absolute().parent / self.config.subjects.expanduser()
+        path = Path(config_path).absolute()
+        read_settings(path)  # Snakemake let any repeated key pass
+        self.config = check_config(settings, path)
+        self.table = users_path(str(self.config.subjects), path.parent)
         self.store = Store(Path("work/store"), self.config.preprocessing)
         self.experiments = {experiment.name: experiment for experiment in self.config.experiments}
-        self._batch_stamps: dict[str, str] = {}
+        self.started = time.time()
+        self._segment_stamps: dict[str, str] = {}
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -68,33 +72,29 @@ class Study:
             if any(map(self._needs_segmenting, sources)):
                 find_fast()
 
-    def batch_stamp(self, name: str) -> str:
+    def segment_stamp(self, batch: str) -> str:
         """Changes when the batch's `segment` job should look at its files again."""
-        if name not in self._batch_stamps:  # Snakemake asks more than once
+        if batch not in self._segment_stamps:  # Snakemake asks more than once
             settings = self.store.preprocessing.map_settings
-            self._batch_stamps[name] = digest(
-                [
-                    (key, file.stamp(), settings(file.kind))
-                    for key, file in self.batches[name].items()
-                ]
+            sources = self.batches[batch].items()
+            self._segment_stamps[batch] = digest(
+                [(key, source.stamp(), settings(source.kind)) for key, source in sources]
             )
-        return self._batch_stamps[name]
+        return self._segment_stamps[batch]
 
-    @property
-    def grid_stamp(self) -> str:
-        return digest(self.store.preprocessing.channel_settings())
+    def project_stamp(self, batch: str) -> str:
+        return digest(self.segment_stamp(batch), self.store.preprocessing.channel_settings())
 
     @cached_property
-    def table_stamp(self) -> str:
-        """Changes with the table's rows or the split."""
-        labels = [row.scan and (row.scan.age, row.scan.fixed_split) for row in self.rows]
-        rows = [(row.line, row.identity.columns(), row.reason) for row in self.rows]
-        return digest(rows, labels, self.config.seed)
-
-    @property
-    def config_stamp(self) -> str:
-        """For the quick jobs that read many settings."""
-        return digest(self.config.model_dump(mode="json"), self.table_stamp)
+    def stamp(self) -> str:
+        """Changes with anything at all: the config, the table or an image file."""
+        return digest(
+            self.config.model_dump(mode="json"),
+            [self.training(name, 0).key for name in self.experiments],
+            [(row.line, row.identity.columns(), row.reason) for row in self.rows],
+            [row.scan and (row.scan.age, row.scan.fixed_split) for row in self.rows],
+            [self.project_stamp(batch) for batch in self.batches],
+        )
 
     def _needs_segmenting(self, source: Source) -> bool:
         if source.kind != "t1":
@@ -103,3 +103,9 @@ class Study:
             return not self.store.map_path(self.store.map_key("t1", source.read())).exists()
         except UnusableScanError:
             return False
+
+
+def record_stamp(record: str, trainings: Iterable[Training]) -> str:
+    """For the jobs after `gather`: what one of its records says, and the trainings' settings."""
+    content = Path(record).read_text() if Path(record).exists() else None
+    return digest(content, [training.key for training in trainings])

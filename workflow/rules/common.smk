@@ -1,4 +1,5 @@
-# A job reruns when its `stamp` changes. Its other params only carry what the script needs.
+# A job reruns when its `stamp` changes. A stamp covers all that is upstream of the job, so that
+# nothing rests on mtimes, which a copy scrambles. Other params only carry what the script needs.
 
 
 wildcard_constraints:
@@ -27,3 +28,11 @@ def projected_batches(wildcards):
 
 def training(wildcards):
     return study.training(wildcards.experiment, wildcards.repeat)
+
+
+def fold_file(wildcards):
+    return rules.gather.output.folds[training(wildcards).fold]
+
+
+def members(wildcards):
+    return [study.training(wildcards.experiment, repeat) for repeat in range(study.config.repeats)]

@@ -11,7 +11,7 @@ rule qc:
     conda:
         "../../envs/python.yaml"
     params:
-        stamp=lambda wildcards: study.table_stamp,
+        stamp=lambda wildcards: study.stamp,
         study=study,
     script:
         "../scripts/qc.py"
@@ -33,7 +33,7 @@ checkpoint gather:
         mem_mb=growing(2000),
         runtime=growing(240),
     params:
-        stamp=lambda wildcards: study.config_stamp,
+        stamp=lambda wildcards: study.stamp,
         study=study,
     script:
         "../scripts/gather.py"

@@ -11,7 +11,7 @@ rule project:
         mem_mb=growing(2000),
         runtime=growing(30),
     params:
-        stamp=study.grid_stamp,
+        stamp=lambda wildcards: study.project_stamp(wildcards.batch),
         store=study.store,
     script:
         "../scripts/project.py"

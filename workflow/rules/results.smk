@@ -1,9 +1,7 @@
 rule evaluate:
     input:
         cohort=rules.gather.output.cohort,
-        trainings=expand(
-            rules.train.output.record, repeat=range(study.config.repeats), allow_missing=True
-        ),
+        trained=expand(rules.train.output, repeat=range(study.config.repeats), allow_missing=True),
     output:
         "work/predictions/{experiment}.json",
     log:
@@ -14,6 +12,8 @@ rule evaluate:
         mem_mb=growing(4000),
         runtime=growing(120),
     params:
+        stamp=lambda wildcards: record_stamp(rules.gather.output.cohort, members(wildcards)),
+        trainings=members,
         store=study.store,
     script:
         "../scripts/evaluate.py"
@@ -27,13 +27,14 @@ rule results:
     output:
         table="results/results.csv",
         predictions="results/people/predictions.csv",
+        curves=directory("results/curves"),
     log:
         "work/logs/results.log",
     localrule: True
     conda:
         "../../envs/python.yaml"
     params:
-        stamp=lambda wildcards: study.config_stamp,
+        stamp=lambda wildcards: study.stamp,
         study=study,
     script:
         "../scripts/results.py"

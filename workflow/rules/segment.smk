@@ -9,7 +9,7 @@ rule segment:
         mem_mb=growing(3000),
         runtime=lambda wildcards, attempt: attempt * study.segment_minutes(wildcards.batch),
     params:
-        stamp=lambda wildcards: study.batch_stamp(wildcards.batch),
+        stamp=lambda wildcards: study.segment_stamp(wildcards.batch),
         batch=lambda wildcards: study.batches[wildcards.batch],
         store=study.store,
     script:

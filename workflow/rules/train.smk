@@ -1,9 +1,8 @@
 rule train:
     input:
-        lambda wildcards: rules.gather.output.folds[training(wildcards).fold],
+        fold_file,
     output:
-        record="work/trainings/{experiment}/{repeat}.json",
-        curve="results/curves/{experiment}/{repeat}.csv",
+        "work/trainings/{experiment}/{repeat}.json",
     log:
         "work/logs/train/{experiment}/{repeat}.log",
     conda:
@@ -15,7 +14,7 @@ rule train:
         mem_mb=growing(16000),
         runtime=growing(720),
     params:
-        stamp=lambda wildcards: training(wildcards).key,
+        stamp=lambda wildcards: record_stamp(fold_file(wildcards), [training(wildcards)]),
         training=training,
         store=study.store,
         # Not an input: it changes with the test set, which must start no training.

@@ -6,4 +6,4 @@ from eigenage.progress import job_log
 
 with job_log(snakemake.log[0]):
     cohort = Cohort.read(Path(snakemake.input.cohort), snakemake.params.store)
-    evaluate(snakemake.input.trainings, cohort, snakemake.threads, Path(snakemake.output[0]))
+    evaluate(snakemake.params.trainings, cohort, snakemake.threads, Path(snakemake.output[0]))

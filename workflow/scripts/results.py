@@ -1,15 +1,17 @@
 from pathlib import Path
 
-from eigenage.evaluation.results import write_results
+from eigenage import provenance
+from eigenage.evaluation import results
 from eigenage.evaluation.summary import closing_summary
 from eigenage.gathering.screening import screen
 from eigenage.progress import job_log
 
 with job_log(snakemake.log[0]):
-    study = snakemake.params.study
-    table, predictions = Path(snakemake.output.table), Path(snakemake.output.predictions)
+    study, output = snakemake.params.study, snakemake.output
     screening = screen(study.rows, snakemake.input.projected)
-    rows = write_results(
-        snakemake.input.evaluated, screening.scans, study.config, table, predictions
-    )
-    print(closing_summary(rows, screening.rows, table.parent))
+    experiments = results.read_experiments(study.config, snakemake.input.evaluated)
+    results.write_curves(Path(output.curves), experiments)
+    results.write_predictions(Path(output.predictions), experiments, screening.scans)
+    table = results.write_table(Path(output.table), experiments, screening.scans, study.config)
+    provenance.mark_as_whole()
+    print(closing_summary(table, screening.rows, Path(output.table).parent))

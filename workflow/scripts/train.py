@@ -5,6 +5,6 @@ from eigenage.learning.job import train
 from eigenage.progress import job_log
 
 with job_log(snakemake.log[0]):
-    params, output = snakemake.params, snakemake.output
+    params = snakemake.params
     cohort = Cohort.read(Path(params.cohort), params.store)
-    train(params.training, cohort, snakemake.threads, Path(output.record), Path(output.curve))
+    train(params.training, cohort, snakemake.threads, Path(snakemake.output[0]))

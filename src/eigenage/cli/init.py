@@ -16,14 +16,16 @@ def init(folder: Path, subjects: Path, preset: str | None) -> None:
     if config.exists():
         raise EigenageError(f"{config} already exists. Edit it, or choose another folder.")
     rows = read_table(subjects)
+    usable, causes = sum(bool(row.scan) for row in rows), describe_causes(rows)
+    if not usable:
+        raise EigenageError(f"{subjects} has no usable row.\n{causes}".rstrip())
     chosen = read_settings(WORKFLOW_ROOT / "config" / f"{preset}.yaml") if preset else {}
     chosen["subjects"] = str(_as_seen_from(folder, subjects))
     folder.mkdir(parents=True, exist_ok=True)
     config.write_text(commented_config(chosen), encoding="utf-8")
 
-    usable = sum(bool(row.scan) for row in rows)
     print(f"Wrote {config}. Of the table's {len(rows)} rows, {usable} are usable.")
-    if causes := describe_causes(rows):
+    if causes:
         print(causes)
     print(f"Look it over, then start the study with: eigenage run {shlex.quote(str(folder))}")
 

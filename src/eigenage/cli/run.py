@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from eigenage import provenance
 from eigenage.bundle import WORKFLOW_ROOT
 from eigenage.config import read_settings
 from eigenage.errors import EigenageError
@@ -23,8 +24,7 @@ def run(folder: Path, profile: str = "local", flags: Sequence[str] = ()) -> NoRe
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(WORKFLOW_ROOT / "Snakefile")]
     command += ["--configfile", str(config), "--directory", str(config.parent)]
     command += ["--profile", profile]
-    if (folder / "work").exists() and not any(folder.glob(".snakemake/metadata*")):
-        # Without its records Snakemake would miss changed settings. The store spares the real work.
-        command.append("--forceall")
+    if provenance.is_lost(folder):
+        command.append("--forceall")  # cheap: jobs find in the store all that is still valid
     sys.stdout.flush()
     os.execv(sys.executable, [*command, *flags])

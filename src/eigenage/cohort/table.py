@@ -1,6 +1,8 @@
 """The subject table: one row a scan."""
 
+import os
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -26,6 +28,11 @@ def read_table(path: Path) -> list[Row]:
         raise EigenageError(f"{path} has {len(lines):,} rows; the limit is {MAX_ROWS:,}.")
     rows = [_parse_row(line, header, cells, path.parent) for line, cells in lines]
     return _without_split_conflicts(_without_repeats(rows))
+
+
+def users_path(written: str, folder: Path) -> Path:
+    """A path as written in a file that lies in `folder`."""
+    return folder / os.path.expanduser(written)  # noqa: PTH111 (Path's own raises for ~unknown)
 
 
 def _check_header(header: Sequence[str], path: Path) -> None:
@@ -65,6 +72,7 @@ def _given(values: Mapping[str, str], column: str) -> str:
 def _parse_age(text: str) -> float:
     if text.lower() in MISSING:
         raise UnusableScanError("no age")
+    text = unicodedata.normalize("NFKC", text)  # full-width digits
     is_number = re.fullmatch(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text)
     if not is_number or (age := float(text.replace(",", "."))) > MAX_AGE:
         raise UnusableScanError(f"not an age: {text!r} is no number of years from 0 to {MAX_AGE}")
@@ -74,7 +82,7 @@ def _parse_age(text: str) -> float:
 def _parse_source(values: Mapping[str, str], folder: Path) -> Source:
     for kind in KINDS:
         if path := _given(values, kind):
-            return Source(folder / path, kind)
+            return Source(users_path(path, folder), kind)
     raise UnusableScanError("no image path")
 
 

@@ -8,28 +8,31 @@ import torch
 from eigenage.gathering.cohort import Cohort
 from eigenage.learning.batches import ScanSet
 from eigenage.learning.hardware import tune_process
+from eigenage.learning.plan import Training
 from eigenage.learning.stored_networks import read_network
 from eigenage.learning.training import predict
 from eigenage.progress import with_progress
-from eigenage.storage import Record, read_record, write_record
+from eigenage.storage import Record, write_record
 
-FACTS = ("n_train", "parameters", "time_to_best_s", "time_total_s")
+FACTS = ("n_train", "parameters", "time_to_best_s", "time_total_s", "curve")
 
 
-def evaluate(trainings: Sequence[str], cohort: Cohort, threads: int, output: Path) -> None:
+def evaluate(trainings: Sequence[Training], cohort: Cohort, threads: int, output: Path) -> None:
     tune_process(threads)
     members = [
-        _evaluate_member(read_record(Path(path)), cohort)
-        for path in with_progress(trainings, "predicting: network")
+        _evaluate_member(training, cohort)
+        for training in with_progress(trainings, "predicting: network")
     ]
     write_record(output, {"members": members})
 
 
-def _evaluate_member(training: Record, cohort: Cohort) -> Record:
-    network, record = read_network(cohort.store.network_path(training["network_key"]))
+def _evaluate_member(training: Training, cohort: Cohort) -> Record:
+    # Found by the data that it may have seen, so a network from another split can't be scored.
+    key = training.network_key(cohort.fold_key(training.fold))
+    network, record = read_network(cohort.store.network_path(key))
     member = {fact: record[fact] for fact in FACTS}
     for name in ("test", "validation"):
-        rows = cohort.rows(training["fold"], name)
+        rows = cohort.rows(training.fold, name)
         ages = predict(network, ScanSet(cohort, rows, record["channels"], torch.device("cpu")))
         keys = (cohort.entries[row].identity.key for row in rows)
         member[name] = dict(zip(keys, ages.tolist(), strict=True))

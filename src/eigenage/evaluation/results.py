@@ -1,4 +1,4 @@
-"""The results table and the per-scan predictions, from the members of each experiment."""
+"""The results table, the predictions and the learning curves, from each experiment's members."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,14 +23,18 @@ Members = Sequence[Record]  # as the `evaluate` job wrote them
 Ages = Mapping[str, float]  # by scan key
 
 
-def write_results(
-    evaluated: Sequence[str], scans: Sequence[Scan], config: Config, table: Path, predictions: Path
-) -> list[Record]:
-    """Write both files, from one `evaluate` record an experiment. Returns the table's rows."""
-    experiments = {
+def read_experiments(config: Config, evaluated: Sequence[str]) -> dict[str, Members]:
+    """Each experiment's members, from its `evaluate` record."""
+    return {
         experiment.name: read_record(Path(path))["members"]
         for experiment, path in zip(config.experiments, evaluated, strict=True)
     }
+
+
+def write_table(
+    path: Path, experiments: Mapping[str, Members], scans: Sequence[Scan], config: Config
+) -> list[Record]:
+    """Write the results table, and return its rows."""
     ages = {scan.key: scan.age for scan in scans}
     rows = [single_row(name, members, ages) for name, members in experiments.items()]
     rows += [
@@ -38,9 +42,21 @@ def write_results(
         for name, members in experiments.items()
         if config.has_ensemble(name)
     ]
-    write_csv(predictions, PREDICTION_COLUMNS, _prediction_rows(experiments, scans))
-    write_csv(table, RESULT_COLUMNS, rows)
+    write_csv(path, RESULT_COLUMNS, rows)
     return rows
+
+
+def write_predictions(
+    path: Path, experiments: Mapping[str, Members], scans: Sequence[Scan]
+) -> None:
+    write_csv(path, PREDICTION_COLUMNS, _prediction_rows(experiments, scans))
+
+
+def write_curves(folder: Path, experiments: Mapping[str, Members]) -> None:
+    for experiment, members in experiments.items():
+        for repeat, member in enumerate(members):
+            curve = member["curve"]
+            write_csv(folder / experiment / f"{repeat}.csv", list(curve[0]), curve)
 
 
 def single_row(experiment: str, members: Members, ages: Ages) -> Record:

@@ -11,12 +11,16 @@ from eigenage.preprocessing import ScanKind, Segmenter
 MEDIAN_INTENSITY = 1000
 MAX_BRAIN_ML = 2500
 MAX_SHARE_OF_VIEW = 0.9
+MAX_SHARE_AT_CEILING = 0.15  # a tissue map's pure voxels all have its highest value
 
 
 def grey_matter(volume: Volume, kind: ScanKind, segmenter: Segmenter) -> Volume:
     """Segment a T1, or check a ready map. Either way the values lie between 0 and 1."""
     if kind == "gm":
-        return ready_map(volume)
+        grey = ready_map(volume)
+        if np.isin(grey.values, (0, 1)).all():
+            raise UnusableScanError("not a grey-matter map: it has one value, like a mask")
+        return grey
     # Each back end is imported only when used: numba is slow to load.
     if segmenter == "fsl":
         from eigenage.imaging.fsl import segment
@@ -47,12 +51,12 @@ def _check_stripped_t1(brain: np.ndarray, volume: Volume) -> None:
     if brain_ml > MAX_BRAIN_ML or brain.size > MAX_SHARE_OF_VIEW * prod(volume.full_shape):
         raise UnusableScanError(
             f"not skull-stripped: {brain_ml:,.0f} ml stand out from the background. "
-            "Everything outside the brain must be 0"
+            "Voxels must be 0 outside the brain, and positive inside it"
         )
     brightest = brain.max()
     if brightest == brain.min():
         raise UnusableScanError("not a T1: it has one value, like a mask")
-    if abs(brightest - 1) < 0.001 and np.mean(brain > 0.999) > 0.1:
+    if np.mean(brain > 0.999 * brightest) > MAX_SHARE_AT_CEILING:
         raise UnusableScanError("not a T1: it looks like a tissue map, which goes under gm")
 
 

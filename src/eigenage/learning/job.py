@@ -1,6 +1,6 @@
-"""The `train` job: one stored network and its learning curve."""
+"""The `train` job: one stored network, with its learning curve."""
 
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 
 import torch
@@ -11,22 +11,19 @@ from eigenage.learning.hardware import choose_device, tune_process
 from eigenage.learning.network import AgeNetwork
 from eigenage.learning.plan import Training
 from eigenage.learning.stored_networks import write_network
-from eigenage.learning.training import Epoch, fit
+from eigenage.learning.training import fit
 from eigenage.progress import log
-from eigenage.spreadsheet import write_csv
-from eigenage.storage import Record, digest, stored_record, write_record
+from eigenage.storage import Record, stored_record, write_record
 
 
-def train(training: Training, cohort: Cohort, threads: int, output: Path, curve: Path) -> None:
-    """Record where the training's network is stored, training it unless it already is."""
-    key = digest(training.key, cohort.fold_key(training.fold))
+def train(training: Training, cohort: Cohort, threads: int, output: Path) -> None:
+    """Train and store the network, unless the store already has it."""
+    key = training.network_key(cohort.fold_key(training.fold))
     path = cohort.store.network_path(key)
-    if not (record := stored_record(path)):
+    if not stored_record(path):
         tune_process(threads)
-        network, record = train_network(training, cohort)
-        write_network(path, network, record)
-    write_csv(curve, [field.name for field in fields(Epoch)], record["curve"])
-    write_record(output, {"network_key": key, "fold": training.fold})
+        write_network(path, *train_network(training, cohort))
+    write_record(output, {"network_key": key})
 
 
 def train_network(training: Training, cohort: Cohort) -> tuple[AgeNetwork, Record]:

@@ -30,3 +30,6 @@ class Training:
         """Stands for all but the data. A network stays valid on another device."""
         settings = self.settings.model_dump(exclude={"device"})
         return digest(TRAINING_VERSION, self.experiment.channels, settings, self.seed)
+
+    def network_key(self, fold_key: str) -> str:
+        return digest(self.key, fold_key)
