@@ -7,13 +7,13 @@ from eigenage.config_template import commented_config
 from eigenage.demo.cohort import write_cohort
 from eigenage.errors import EigenageError
 
-PEOPLE = 32
+PEOPLE = 28
 TABLE = "synthetic-subjects.tsv"
 SETTINGS = {
     "subjects": TABLE,
     "grid": {"shape": [52, 64, 64], "voxel_mm": 4},
     "repeats": 2,
-    "training": {"epochs": 80, "batch_size": 4},
+    "training": {"epochs": 160, "batch_size": 4},  # batch norm needs many steps to settle
 }
 
 
