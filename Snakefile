@@ -1,10 +1,16 @@
+import time
+
 from snakemake.utils import min_version
 
-from eigenage import provenance
 from eigenage.channels import AXES
 from eigenage.cohort.splits import FOLDS
+from eigenage.planning import controller
+from eigenage.planning.gpus import local_gpus
+from eigenage.planning.jobs import COHORT, FOLD, Jobs
+from eigenage.planning.needs import Needs
+from eigenage.planning.study import Study
 from eigenage.progress import explain_failure, plain_errors
-from eigenage.study import Study, record_stamp
+from eigenage.receipts import LOGS
 
 min_version("9.27")
 
@@ -14,12 +20,16 @@ if not workflow.configfiles:
 
 
 with plain_errors():
-    study = Study(config, workflow.configfiles[0])
     if workflow.is_main_process:
+        study = Study(config, workflow.configfiles[0])
         study.check_cohort()
+    else:
+        study = Study.frozen()
+jobs, needs, started = Jobs(study), Needs(study), time.time()
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/hooks.smk"
 include: "workflow/rules/segment.smk"
 include: "workflow/rules/project.smk"
 include: "workflow/rules/gather.smk"
@@ -27,19 +37,7 @@ include: "workflow/rules/train.smk"
 include: "workflow/rules/results.smk"
 
 
-onstart:
-    with plain_errors():
-        study.check_fast(batches_that_need_fast_on_path())
-    if not provenance.is_lost(Path.cwd()):
-        provenance.mark_as_whole()
-
-
-onerror:
-    explain_failure(Path("work/logs"), study.started, rules.results.output.table)
-
-
 rule all:
     default_target: True
     input:
-        rules.results.output,
-        rules.qc.output,
+        rules.results.output.table,

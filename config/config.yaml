@@ -5,6 +5,9 @@ subjects: subjects.tsv
 # What finds grey matter in a T1: builtin, or fsl for FSL's `fast`.
 segmenter: builtin
 
+# The environment modules to load for `fast`, such as fsl/6.0.7. With null, it must be on PATH.
+fsl_module: null
+
 # The box that every map is placed on.
 grid:
   # Voxels from left to right, back to front, and bottom to top.
@@ -37,7 +40,7 @@ training:
   batch_size: 32
   # Adam's step size.
   learning_rate: 0.003
-  # auto (a GPU where there is one), cpu or cuda.
+  # auto (a GPU where there is one; on SLURM, always), cpu or cuda.
   device: auto
   # Of the convolutions in training: auto (bfloat16 where the hardware has it), float32 or
   # bfloat16.
@@ -51,3 +54,17 @@ max_excluded_share: 0.1
 
 # Decides the splits and each network's random numbers.
 seed: 0
+
+# Your cluster, for `--profile slurm`. It changes no result.
+slurm:
+  # Whom to charge. null is your default.
+  account: null
+  # For jobs without a GPU. null is the cluster's default.
+  partition: null
+  # For trainings, which ask for one GPU each. null is the partition above.
+  gpu_partition: null
+  # As `sinfo -o %G` spells it, such as a100. null is any.
+  gpu_model: null
+  # No job asks for more time: keep it within the partitions' limits. A job that runs out of time
+  # goes on from where it was.
+  max_hours: 24

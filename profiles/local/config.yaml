@@ -1,11 +1,12 @@
-# One machine. Flags on the command line override these.
+# One machine: all its cores, and a training on each of its GPUs. Flags on the command line
+# override these.
 cores: all
-# Where there is a GPU, trainings take turns on it.
-resources:
-  gpu: 1
 # The default scheduler solves an optimisation problem before every job.
 scheduler: greedy
-# A job that was killed runs again; the scans that it finished are kept.
+# The jobs' receipts decide what is stale, so Snakemake needs no records of its own.
+rerun-triggers: mtime
+drop-metadata: true
+# A job that was killed runs again; what it had finished is kept.
 rerun-incomplete: true
 # Count finished jobs without describing each one.
 quiet: rules

@@ -16,6 +16,7 @@ def family_channels(family: str) -> Channels:
 
 
 ALL_CHANNELS = family_channels("moment") + family_channels("eigen")
+PAPER_CHANNELS = ALL_CHANNELS[:12]
 
 
 def parse_channels(notation: str) -> Channels:

@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from eigenage.channels import AXES, Channels, parse_channels
+from eigenage.channels import AXES, PAPER_CHANNELS, Channels, parse_channels
 from eigenage.errors import EigenageError
 from eigenage.preprocessing import PAPER_GRID, Grid, Preprocessing, Segmenter
 
@@ -38,6 +38,8 @@ def _channels(value: Any) -> Channels:
 Count = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=1)]
 GridSide = Annotated[int, Field(ge=8, le=512)]
 ChannelChoice = Annotated[Channels, BeforeValidator(_channels)]
+SlurmName = Annotated[str, Field(pattern=r"^\w[\w.,:@+-]*$")]
+GpuModel = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.]+$")]  # all that the SLURM plugin takes
 
 
 class Section(BaseModel):
@@ -120,12 +122,33 @@ class TrainingSettings(Section):
     batch_size: Count = Field(32, ge=2, description="Scans in a training step.")
     learning_rate: float = Field(0.003, gt=0, description="Adam's step size.")
     device: Literal["auto", "cpu", "cuda"] = Field(
-        "auto", description="auto (a GPU where there is one), cpu or cuda."
+        "auto", description="auto (a GPU where there is one; on SLURM, always), cpu or cuda."
     )
     precision: Literal["auto", "float32", "bfloat16"] = Field(
         "auto",
         description="Of the convolutions in training: auto (bfloat16 where the hardware has it), "
         "float32 or bfloat16.",
+    )
+
+
+class SlurmSettings(Section):
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # an account may be a number
+
+    account: SlurmName | None = Field(None, description="Whom to charge. null is your default.")
+    partition: SlurmName | None = Field(
+        None, description="For jobs without a GPU. null is the cluster's default."
+    )
+    gpu_partition: SlurmName | None = Field(
+        None, description="For trainings, which ask for one GPU each. null is the partition above."
+    )
+    gpu_model: GpuModel | None = Field(
+        None, description="As `sinfo -o %G` spells it, such as a100. null is any."
+    )
+    max_hours: float = Field(
+        24,
+        gt=0,
+        description="No job asks for more time: keep it within the partitions' limits. A job that "
+        "runs out of time goes on from where it was.",
     )
 
 
@@ -136,6 +159,11 @@ class Config(Section):
     )
     segmenter: Segmenter = Field(
         "builtin", description="What finds grey matter in a T1: builtin, or fsl for FSL's `fast`."
+    )
+    fsl_module: str | None = Field(
+        None,
+        description="The environment modules to load for `fast`, such as fsl/6.0.7. With null, it "
+        "must be on PATH.",
     )
     grid: GridSettings = Field(GridSettings(), description="The box that every map is placed on.")
     experiments: list[Experiment] = Field(
@@ -165,6 +193,9 @@ class Config(Section):
         description="The study stops if it must leave out more of the table's rows.",
     )
     seed: int = Field(0, description="Decides the splits and each network's random numbers.")
+    slurm: SlurmSettings = Field(
+        SlurmSettings(), description="Your cluster, for `--profile slurm`. It changes no result."
+    )
 
     @field_validator("experiments", mode="before")
     @classmethod
@@ -191,6 +222,14 @@ class Config(Section):
         """For each axis, the channels that any experiment sees."""
         by_axis = zip(*(experiment.channels for experiment in self.experiments), strict=True)
         return tuple(tuple(sorted(set().union(*choices))) for choices in by_axis)
+
+    @property
+    def stored_channels(self) -> dict[str, Channels]:
+        """For each axis, the paper's channels too, so that few new experiments need new ones."""
+        return {
+            axis: tuple(sorted({*PAPER_CHANNELS, *in_use}))
+            for axis, in_use in zip(AXES, self.channels_in_use, strict=True)
+        }
 
     def has_ensemble(self, experiment: str) -> bool:
         return self.ensembles == "all" or experiment.lower() in map(_plain_name, self.ensembles)

@@ -7,3 +7,7 @@ class EigenageError(Exception):
 
 class UnusableScanError(EigenageError):
     """Something is wrong with one scan or table row. A study leaves it out and goes on."""
+
+
+class UnopenedScanError(UnusableScanError):
+    """A scan's file is absent or forbidden, which may pass: later runs look for it again."""

@@ -27,47 +27,63 @@ def plain_errors() -> Iterator[None]:
         raise SystemExit(1) from None
 
 
+def show_progress() -> None:
+    log.setLevel(logging.INFO)
+    log.addHandler(logging.StreamHandler())
+    log.propagate = False
+
+
 @contextmanager
 def job_log(path: str) -> Iterator[None]:
     """Send a job's messages to the terminal and to its log file, and its failure to the file."""
-    file = logging.FileHandler(path, mode="w", encoding="utf-8")
-    log.setLevel(logging.INFO)
-    log.addHandler(logging.StreamHandler())
-    log.addHandler(file)
-    log.propagate = False
+    show_progress()
+    log.addHandler(logging.FileHandler(path, mode="w", encoding="utf-8"))
     try:
         yield
     except EigenageError as error:
         log.error("%s%s", PREFIX, error)
+        raise SystemExit(1) from None
+    except OSError as error:  # such as a full disk
+        log.error("%s%s", PREFIX, " ".join([str(error), *getattr(error, "__notes__", ())]))
         raise SystemExit(1) from None
     except Exception:
         log.exception("%sthe job failed", PREFIX)
         raise SystemExit(1) from None
 
 
+def failure_in(log_file: Path) -> str | None:
+    """Why the job stopped, if it could say."""
+    _, prefix, message = log_file.read_text("utf-8", errors="replace").partition(PREFIX)
+    return message.rstrip() if prefix else None
+
+
 def explain_failure(logs: Path, since: float, results: str) -> None:
     """Repeat why jobs stopped: the message is by now far up the screen, or on a cluster's node."""
     recent = (file for file in logs.rglob("*.log") if file.stat().st_mtime > since)
-    texts = (file.read_text("utf-8") for file in recent)
-    for message in sorted({text[text.index(PREFIX) :] for text in texts if PREFIX in text})[:3]:
-        print(f"\n{message}", end="", file=sys.stderr)
+    for message in sorted(set(filter(None, map(failure_in, recent))))[:3]:
+        print(f"\n{PREFIX}{message}", file=sys.stderr)
     if Path(results).exists():
         print(f"{results} is from an earlier run, and is out of date.", file=sys.stderr)
 
 
-def with_progress(items: Sequence[T], label: str) -> Iterator[T]:
+def with_progress(items: Sequence[T], label: str, skip: int = 0) -> Iterator[T]:
     """Yield the items, saying now and then how far the work has come. Quick work says nothing."""
     started = reported = time.monotonic()
-    for done, item in enumerate(items):
+    for done, item in enumerate(items[skip:], start=skip):
         now = time.monotonic()
-        if done and now - reported >= SECONDS_BETWEEN_REPORTS:
-            left = (now - started) / done * (len(items) - done)
-            log.info("%s %d of %d, about %s left", label, done, len(items), _duration(left))
+        if done > skip and now - reported >= SECONDS_BETWEEN_REPORTS:
+            left = (now - started) / (done - skip) * (len(items) - done)
+            log.info("%s %d of %d, about %s left", label, done, len(items), duration(left))
             reported = now
         yield item
 
 
-def _duration(seconds: float) -> str:
+def amount(size: float) -> str:
+    """Of memory or disk, given in bytes."""
+    return f"{size / 1e6:.0f} MB" if size < 1e9 else f"{size / 1e9:,.1f} GB"
+
+
+def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

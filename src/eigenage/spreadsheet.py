@@ -17,7 +17,12 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, ob
         writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
 
 
+def as_text(value: str) -> str:
+    """What to write, so that a spreadsheet doesn't run it."""
+    return f"'{value}" if value.startswith(FORMULA_STARTS) else value
+
+
 def _cell(value: object) -> object:
-    if isinstance(value, str) and value.startswith(FORMULA_STARTS):
-        return f"'{value}"  # a spreadsheet would run it otherwise
+    if isinstance(value, str):
+        return as_text(value)
     return round(value, 4) if isinstance(value, float) else value

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 STUDY_FORMAT = 1
-REPAIR = "Run again with --forceall, which recomputes only what is lost."
+PARTIAL_FILES = ".*"  # what `replacing` leaves behind if the process is killed
 
 Record = dict[str, Any]
 
@@ -49,6 +49,14 @@ def read_record(path: Path) -> Record:
     return _decode(path.read_text(), path)
 
 
+def sound_record(path: Path) -> Record | None:
+    """The record, or None if the file is missing or cut short."""
+    try:
+        return read_record(path)
+    except (FileNotFoundError, ValueError):
+        return None
+
+
 def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]], record: Record) -> None:
     """Store arrays, and a record that describes them, in one safetensors file."""
     from safetensors.numpy import save  # NumPy is too slow an import for the Snakefile
@@ -75,7 +83,11 @@ def read_arrays(path: Path, *names: str) -> tuple[dict[str, NDArray[Any]], Recor
             record = _decode(stored.metadata()["record"], path)
             return {name: stored.get_tensor(name) for name in names or stored.keys()}, record
     except (FileNotFoundError, SafetensorError) as error:
-        raise EigenageError(f"{path} is missing or damaged. {REPAIR}") from error
+        raise damaged(path) from error
+
+
+def damaged(path: Path) -> EigenageError:
+    return EigenageError(f"{path} is missing or damaged. Run the study again to repair it.")
 
 
 def _encode(record: Record) -> str:

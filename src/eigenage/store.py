@@ -4,6 +4,7 @@ None of these files is a Snakemake output, since Snakemake deletes outputs befor
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 
@@ -16,21 +17,62 @@ class Store:
     root: Path
     preprocessing: Preprocessing
 
+    @cached_property
+    def scans(self) -> Path:
+        return self.root / "scans"
+
+    @property
+    def gathered(self) -> Path:
+        return self.root / "gathered"
+
+    @property
+    def networks(self) -> Path:
+        return self.root / "networks"
+
     def map_key(self, kind: ScanKind, content: bytes) -> str:
-        return digest(sha256(content).hexdigest(), kind, self.preprocessing.map_settings(kind))
+        settings = digest(kind, self.preprocessing.map_settings(kind))
+        return f"{hash_image(content)}.{settings[:12]}"
 
     def map_path(self, map_key: str) -> Path:
-        return self._scan_folder(map_key) / f"{map_key}.map.safetensors"
+        return self._scan_file(map_key, "map")
 
     def channels_path(self, map_key: str, axis: str) -> Path:
-        settings = digest(self.preprocessing.channel_settings())[:12]
-        return self._scan_folder(map_key) / f"{map_key}.{settings}.{axis}.safetensors"
+        settings = digest(self.preprocessing.channel_settings())
+        return self._scan_file(map_key, f"{settings[:12]}.{axis}")
 
-    def gathered_folder(self, cohort_key: str) -> Path:
-        return self.root / "gathered" / cohort_key
+    def fold(self, fold_key: str) -> "FoldFolder":
+        return FoldFolder(self.networks / fold_key)
 
-    def network_path(self, training_key: str) -> Path:
-        return self.root / "networks" / f"{training_key}.safetensors"
+    def _scan_file(self, map_key: str, suffix: str) -> Path:
+        # 256 folders keep each one small.
+        return self.scans / f"{map_key[:2]}/{map_key}.{suffix}.safetensors"
 
-    def _scan_folder(self, map_key: str) -> Path:
-        return self.root / "scans" / map_key[:2]  # 256 folders keep each one small
+
+@dataclass(frozen=True)
+class FoldFolder:
+    """All that was trained on one set of training and validation data."""
+
+    path: Path
+
+    @property
+    def seen(self) -> Path:
+        """The list of that data's scans."""
+        return self.path / "seen.json"
+
+    def network(self, training_key: str) -> Path:
+        return self.path / f"{training_key}.safetensors"
+
+    def checkpoint(self, training_key: str) -> Path:
+        return self.path / f"{training_key}.checkpoint.pt"
+
+    def progress(self, training_key: str) -> Path:
+        return self.path / f"{training_key}.progress.json"
+
+
+def hash_image(content: bytes) -> str:
+    return sha256(content).hexdigest()[:24]
+
+
+def image_key(name: str) -> str:
+    """The image's hash, from a map's key or from the name of one of a scan's stored files."""
+    return name.partition(".")[0]

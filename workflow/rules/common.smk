@@ -1,7 +1,3 @@
-# A job reruns when its `stamp` changes. A stamp covers all that is upstream of the job, so that
-# nothing rests on mtimes, which a copy scrambles. Other params only carry what the script needs.
-
-
 wildcard_constraints:
     batch=r"[0-9a-z]+",
     axis="|".join(AXES),
@@ -9,30 +5,43 @@ wildcard_constraints:
     repeat=r"\d+",
 
 
-def batches_that_need_fast_on_path():
-    """The batches about to be segmented, unless each job gets FSL from conda or a module."""
-    if workflow.deployment_settings.deployment_method:
+def each(method):
+    """A method that takes the wildcards by name, as Snakemake calls functions."""
+    return lambda wildcards: method(**wildcards)
+
+
+def unless_done(job):
+    """An input function that adds no file, but has the job run unless its receipt holds."""
+
+    def inputs(wildcards):
+        if workflow.is_main_process and not (receipt := job(**wildcards)).holds():
+            workflow.dag.forcefiles.add(str(receipt.path))
         return []
-    jobs = workflow.dag.needrun_jobs()
-    return [job.wildcards.batch for job in jobs if job.name == "segment"]
+
+    return inputs
 
 
-def growing(amount):
-    """A resource request that grows with each retry."""
-    return lambda wildcards, attempt: attempt * amount
+def cohort_unless_done(job):
+    """The same for a job after `gather`, judged only then: most of its reruns change nothing."""
+
+    def inputs(wildcards):
+        if workflow.is_main_process:
+            checkpoints.gather.get()
+        return [ancient(str(COHORT)), *unless_done(job)(wildcards)]
+
+    return inputs
 
 
-def projected_batches(wildcards):
-    return expand(rules.project.output, batch=study.batches, axis=AXES)
+def on_cluster():
+    return workflow.non_local_exec or workflow.remote_exec
 
 
-def training(wildcards):
-    return study.training(wildcards.experiment, wildcards.repeat)
-
-
-def fold_file(wildcards):
-    return rules.gather.output.folds[training(wildcards).fold]
-
-
-def members(wildcards):
-    return [study.training(wildcards.experiment, repeat) for repeat in range(study.config.repeats)]
+def request(need):
+    """A job's resources. Memory and time grow with each retry."""
+    slurm = study.config.slurm
+    return dict(
+        mem_mb=lambda wildcards, attempt: need(**wildcards).memory(attempt),
+        runtime=lambda wildcards, attempt: need(**wildcards).minutes(attempt, slurm.max_hours),
+        slurm_account=lambda wildcards: slurm.account,
+        slurm_partition=lambda wildcards: slurm.partition,
+    )

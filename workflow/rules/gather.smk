@@ -1,8 +1,10 @@
 # Apart from gather, so that qc.csv is still there when gather stops the study.
 rule qc:
     input:
-        projected=projected_batches,
+        unless_done(jobs.qc),
+        lambda wildcards: jobs.projected,
     output:
+        receipt="work/receipts/qc.json",
         qc="results/people/qc.csv",
         splits="results/people/splits.csv",
     log:
@@ -11,8 +13,8 @@ rule qc:
     conda:
         "../../envs/python.yaml"
     params:
-        stamp=lambda wildcards: study.stamp,
-        study=study,
+        jobs=jobs,
+        receipt=each(jobs.qc),
     script:
         "../scripts/qc.py"
 
@@ -20,20 +22,20 @@ rule qc:
 # A checkpoint, so that a fold whose file comes out the same starts no training job.
 checkpoint gather:
     input:
-        rules.qc.output.qc,
-        projected=projected_batches,
+        unless_done(jobs.gather),
+        rules.qc.output.receipt,
     output:
-        cohort="work/cohort.json",
-        folds=expand("work/folds/{fold}.json", fold=range(FOLDS)),
+        receipt="work/receipts/gather.json",
+        cohort=COHORT,
+        folds=expand(FOLD, fold=range(FOLDS)),
     log:
         "work/logs/gather.log",
     conda:
         "../../envs/python.yaml"
     resources:
-        mem_mb=growing(2000),
-        runtime=growing(240),
+        **request(needs.gather),
     params:
-        stamp=lambda wildcards: study.stamp,
-        study=study,
+        jobs=jobs,
+        receipt=each(jobs.gather),
     script:
         "../scripts/gather.py"

@@ -1,17 +1,18 @@
 rule project:
     input:
-        rules.segment.output,
+        unless_done(jobs.project),
+        segmented=rules.segment.output[0],
     output:
-        "work/batches/{batch}/{axis}.json",
+        "work/receipts/project/{axis}/{batch}.json",
     log:
-        "work/logs/project/{batch}.{axis}.log",
+        "work/logs/project/{axis}/{batch}.log",
     conda:
         "../../envs/python.yaml"
     resources:
-        mem_mb=growing(2000),
-        runtime=growing(30),
+        **request(needs.project),
     params:
-        stamp=lambda wildcards: study.project_stamp(wildcards.batch),
+        channels=study.config.stored_channels,
         store=study.store,
+        receipt=each(jobs.project),
     script:
         "../scripts/project.py"

@@ -1,30 +1,30 @@
 rule evaluate:
     input:
-        cohort=rules.gather.output.cohort,
-        trained=expand(rules.train.output, repeat=range(study.config.repeats), allow_missing=True),
+        cohort_unless_done(jobs.evaluate),
+        expand(rules.train.output, repeat=range(study.config.repeats), allow_missing=True),
     output:
-        "work/predictions/{experiment}.json",
+        "work/receipts/evaluate/{experiment}.json",
     log:
         "work/logs/evaluate/{experiment}.log",
     conda:
         "../../envs/python.yaml"
     resources:
-        mem_mb=growing(4000),
-        runtime=growing(120),
+        **request(needs.evaluate),
     params:
-        stamp=lambda wildcards: record_stamp(rules.gather.output.cohort, members(wildcards)),
-        trainings=members,
+        trainings=each(study.trainings),
         store=study.store,
+        receipt=each(jobs.evaluate),
     script:
         "../scripts/evaluate.py"
 
 
 rule results:
     input:
-        rules.qc.output,
-        projected=projected_batches,
+        unless_done(jobs.results),
+        rules.gather.output.receipt,
         evaluated=expand(rules.evaluate.output, experiment=study.experiments),
     output:
+        receipt="work/receipts/results.json",
         table="results/results.csv",
         predictions="results/people/predictions.csv",
         curves=directory("results/curves"),
@@ -34,7 +34,7 @@ rule results:
     conda:
         "../../envs/python.yaml"
     params:
-        stamp=lambda wildcards: study.stamp,
-        study=study,
+        jobs=jobs,
+        receipt=each(jobs.results),
     script:
         "../scripts/results.py"

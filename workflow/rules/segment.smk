@@ -1,16 +1,18 @@
 rule segment:
+    input:
+        unless_done(jobs.segment),
     output:
-        "work/batches/{batch}/segment.json",
+        "work/receipts/segment/{batch}.json",
     log:
         "work/logs/segment/{batch}.log",
     conda:
         "../../envs/fsl.yaml" if study.config.segmenter == "fsl" else "../../envs/python.yaml"
     resources:
-        mem_mb=growing(3000),
-        runtime=lambda wildcards, attempt: attempt * study.segment_minutes(wildcards.batch),
+        **request(needs.segment),
     params:
-        stamp=lambda wildcards: study.segment_stamp(wildcards.batch),
         batch=lambda wildcards: study.batches[wildcards.batch],
         store=study.store,
+        fsl_module=study.config.fsl_module,
+        receipt=each(jobs.segment),
     script:
         "../scripts/segment.py"

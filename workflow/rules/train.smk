@@ -1,8 +1,20 @@
+def gpu_request():
+    """On a cluster a training asks for a GPU unless told not to; here, if the machine has one."""
+    slurm = study.config.slurm
+    if study.config.training.device == "cpu":
+        return {}
+    return dict(
+        gpu=lambda wildcards: int(on_cluster() or local_gpus() > 0),
+        gpu_model=lambda wildcards: slurm.gpu_model,
+        slurm_partition=lambda wildcards: slurm.gpu_partition or slurm.partition,
+    )
+
+
 rule train:
     input:
-        fold_file,
+        cohort_unless_done(jobs.train),
     output:
-        "work/trainings/{experiment}/{repeat}.json",
+        "work/receipts/train/{experiment}/{repeat}.json",
     log:
         "work/logs/train/{experiment}/{repeat}.log",
     conda:
@@ -10,14 +22,10 @@ rule train:
     # On few cores, networks side by side train faster than threads within one.
     threads: min(4, max(1, (workflow.resource_settings.cores or 1) // 4))
     resources:
-        gpu=int(study.expects_gpu),
-        mem_mb=growing(16000),
-        runtime=growing(720),
+        **request(needs.train) | gpu_request(),
     params:
-        stamp=lambda wildcards: record_stamp(fold_file(wildcards), [training(wildcards)]),
-        training=training,
+        training=each(study.training),
         store=study.store,
-        # Not an input: it changes with the test set, which must start no training.
-        cohort=str(rules.gather.output.cohort),
+        receipt=each(jobs.train),
     script:
         "../scripts/train.py"

@@ -5,5 +5,6 @@ from eigenage.gathering.cohort import Cohort
 from eigenage.progress import job_log
 
 with job_log(snakemake.log[0]):
-    cohort = Cohort.read(Path(snakemake.input.cohort), snakemake.params.store)
-    evaluate(snakemake.params.trainings, cohort, snakemake.threads, Path(snakemake.output[0]))
+    params = snakemake.params
+    cohort = Cohort.read(Path(snakemake.input[0]), params.store)
+    evaluate(params.trainings, cohort, snakemake.threads, params.receipt)

@@ -5,6 +5,7 @@ from eigenage.gathering.screening import screen
 from eigenage.progress import job_log
 
 with job_log(snakemake.log[0]):
-    study, output = snakemake.params.study, snakemake.output
-    screening = screen(study.rows, snakemake.input.projected)
-    gather(screening, study.config, study.store, Path(output.cohort), output.folds)
+    jobs, output = snakemake.params.jobs, snakemake.output
+    screening = screen(jobs.study.rows, jobs.projected)
+    files = gather(screening, jobs.config, jobs.study.store, Path(output.cohort), output.folds)
+    snakemake.params.receipt.write({}, files)

@@ -1,17 +1,17 @@
 from pathlib import Path
 
-from eigenage import provenance
 from eigenage.evaluation import results
 from eigenage.evaluation.summary import closing_summary
 from eigenage.gathering.screening import screen
 from eigenage.progress import job_log
 
 with job_log(snakemake.log[0]):
-    study, output = snakemake.params.study, snakemake.output
-    screening = screen(study.rows, snakemake.input.projected)
-    experiments = results.read_experiments(study.config, snakemake.input.evaluated)
-    results.write_curves(Path(output.curves), experiments)
-    results.write_predictions(Path(output.predictions), experiments, screening.scans)
-    table = results.write_table(Path(output.table), experiments, screening.scans, study.config)
-    provenance.mark_as_whole()
-    print(closing_summary(table, screening.rows, Path(output.table).parent))
+    jobs, output = snakemake.params.jobs, snakemake.output
+    table, predictions, curves = map(Path, (output.table, output.predictions, output.curves))
+    screening = screen(jobs.study.rows, jobs.projected)
+    experiments = results.read_experiments(jobs.config, snakemake.input.evaluated)
+    results.write_curves(curves, experiments)
+    results.write_predictions(predictions, experiments, screening.scans)
+    rows = results.write_table(table, experiments, screening.scans, jobs.config)
+    snakemake.params.receipt.write({}, [table, predictions, *curves.glob("*/*.csv")])
+    print(closing_summary(rows, screening.rows, table.parent))

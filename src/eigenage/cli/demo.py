@@ -13,7 +13,8 @@ SETTINGS = {
     "subjects": TABLE,
     "grid": {"shape": [52, 64, 64], "voxel_mm": 4},
     "repeats": 2,
-    "training": {"epochs": 160, "batch_size": 4},  # batch norm needs many steps to settle
+    # Batch norm needs many steps to settle.
+    "training": {"epochs": 160, "batch_size": 4, "device": "cpu"},
 }
 
 

@@ -10,7 +10,7 @@ from typing import get_args
 
 from eigenage.errors import EigenageError
 from eigenage.preprocessing import Segmenter
-from eigenage.progress import plain_errors
+from eigenage.progress import plain_errors, show_progress
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -24,6 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         parser.error(f"unrecognised arguments: {' '.join(unknown)}")
     # As in a study's jobs. One scan is too little work for more threads to pay.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    show_progress()
     with plain_errors():
         try:
             getattr(import_module(f"eigenage.cli.{command}"), command)(**options)
@@ -56,6 +57,16 @@ def build_parser() -> argparse.ArgumentParser:
     )
     init.add_argument("--preset", choices=["paper"], help="the paper's 22 experiments, with FSL")
 
+    def study_command(name: str, purpose: str) -> argparse.ArgumentParser:
+        study = command(name, purpose)
+        study.add_argument("folder", metavar="DIR", type=Path, help="the study's folder")
+        study.add_argument(
+            "--configfile", metavar="PATH", type=Path, help="default: DIR/config.yaml"
+        )
+        return study
+
+    study_command("check", "show what a study holds, and the jobs and disk to expect")
+
     run = command(
         "run",
         "run a study, or bring it up to date",
@@ -65,6 +76,11 @@ def build_parser() -> argparse.ArgumentParser:
     run.add_argument(
         "--profile", default="local", help="local (the default), slurm, or a profile of your own"
     )
+
+    study_command("status", "show a study's progress and failures")
+
+    prune = study_command("prune", "remove all about the people who have left the subject table")
+    prune.add_argument("-y", "--yes", action="store_true", help="list, but don't ask")
 
     segment = command("segment", "make one grey-matter map, on the scan's own grid")
     segment.add_argument("t1", metavar="T1", type=Path, help="a skull-stripped T1 scan")

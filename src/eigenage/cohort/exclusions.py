@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from eigenage.cohort.scan import Row
 from eigenage.errors import EigenageError
 
-CAUSES_SHOWN = 5
-
 
 def check_excluded_share(rows: Sequence[Row], limit: float) -> None:
     """Stop when so many rows fail that the fault is probably common to them."""
@@ -21,13 +19,13 @@ def check_excluded_share(rows: Sequence[Row], limit: float) -> None:
         )
 
 
-def describe_causes(rows: Sequence[Row]) -> str:
+def describe_causes(rows: Sequence[Row], shown: int = 5) -> str:
     """A line for each of the commonest reasons, with its count and one example."""
     by_cause: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
         if not row.scan:
             by_cause["repeat" if row.is_repeat else row.reason.partition(":")[0]].append(row)
-    commonest = sorted(by_cause.values(), key=len, reverse=True)[:CAUSES_SHOWN]
+    commonest = sorted(by_cause.values(), key=len, reverse=True)[:shown]
     return "\n".join(
         f"  {len(alike)} like line {alike[0].line}: {alike[0].reason}" for alike in commonest
     )

@@ -1,17 +1,20 @@
 """A scan: whose it is, and the file that it comes from."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from errno import EACCES, ELOOP, ENAMETOOLONG, ENOENT, ENOTDIR, EPERM
 from functools import cached_property
 from pathlib import Path
 from stat import S_ISREG
+from typing import BinaryIO
 
-from eigenage.errors import UnusableScanError
+from eigenage.errors import UnopenedScanError, UnusableScanError
 from eigenage.preprocessing import ScanKind
 from eigenage.storage import digest
 
 MAX_FILE_BYTES = 2**30
-LASTING_FAULTS = {
+REASONS = {
     **dict.fromkeys((ENOENT, ENOTDIR, ENAMETOOLONG, ELOOP), "file not found"),
     **dict.fromkeys((EACCES, EPERM), "no permission to read"),
 }
@@ -26,17 +29,28 @@ class Source:
     kind: ScanKind
 
     def read(self) -> bytes:
-        """The file's bytes. A fault that may pass, such as an I/O error, stays an OSError."""
+        with self._opened() as file:
+            return file.read()
+
+    def check(self) -> None:
+        """Raise what `read` would, without reading."""
+        with self._opened():
+            pass
+
+    @contextmanager
+    def _opened(self) -> Iterator[BinaryIO]:
+        """A fault of the machine, such as an I/O error, stays an OSError and blames no scan."""
         try:
             status = self.path.stat()
             if not S_ISREG(status.st_mode):
                 raise UnusableScanError(f"not a file: {self.path}")
             if status.st_size > MAX_FILE_BYTES:
                 raise UnusableScanError("too large: the limit for one image file is 1 GiB")
-            return self.path.read_bytes()
+            with self.path.open("rb") as file:
+                yield file
         except OSError as error:
-            if reason := LASTING_FAULTS.get(error.errno or 0):
-                raise UnusableScanError(f"{reason}: {self.path}") from None
+            if reason := REASONS.get(error.errno or 0):
+                raise UnopenedScanError(f"{reason}: {self.path}") from None
             raise
 
     def stamp(self) -> tuple[object, ...]:

@@ -26,23 +26,26 @@ def sets_by_fold(scan: Scan, seed: int) -> tuple[str, ...]:
     return tuple("validation" if band == fold + 1 else "train" for fold in range(FOLDS))
 
 
+def set_sizes(rows: Sequence[Row], seed: int, repeats: int) -> list[Counter[str]]:
+    """The people in each set, for each fold that will be trained."""
+    people = {row.identity.person: sets_by_fold(row.scan, seed) for row in rows if row.scan}
+    return [Counter(sets[fold] for sets in people.values()) for fold in range(min(repeats, FOLDS))]
+
+
 def check_set_sizes(rows: Sequence[Row], seed: int, repeats: int) -> None:
     """Refuse a cohort that leaves a set nearly empty in a fold that will be trained."""
-    scans = [row.scan for row in rows if row.scan]
-    people = {scan.identity.person: sets_by_fold(scan, seed) for scan in scans}
-    for fold in range(min(repeats, FOLDS)):
-        sizes = Counter(sets[fold] for sets in people.values())
+    for sizes in set_sizes(rows, seed, repeats):
         smallest = min(SETS, key=lambda name: sizes[name])
         if sizes[smallest] < MIN_PEOPLE_IN_A_SET:
             cure = (
                 "Change the table's split column."
-                if any(scan.fixed_split for scan in scans)
+                if any(row.scan.fixed_split for row in rows if row.scan)
                 else "Add people, try another seed, or give the table a split column "
                 "(train, validation, test)."
             )
             if causes := describe_causes(rows):
                 cure += f"\nRows left out:\n{causes}"
             raise EigenageError(
-                f"the cohort is too small to split: of {len(people)} usable people, the "
+                f"the cohort is too small to split: of {sizes.total()} usable people, the "
                 f"{smallest} set gets {sizes[smallest]} and needs {MIN_PEOPLE_IN_A_SET}. {cure}"
             )

@@ -1,7 +1,6 @@
 """The `evaluate` job: what each network of an experiment predicts for people it didn't train on."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import torch
 
@@ -12,28 +11,29 @@ from eigenage.learning.plan import Training
 from eigenage.learning.stored_networks import read_network
 from eigenage.learning.training import predict
 from eigenage.progress import with_progress
-from eigenage.storage import Record, write_record
+from eigenage.receipts import Receipt
+from eigenage.storage import Record
 
 FACTS = ("n_train", "parameters", "time_to_best_s", "time_total_s", "curve")
 
 
-def evaluate(trainings: Sequence[Training], cohort: Cohort, threads: int, output: Path) -> None:
+def evaluate(trainings: Sequence[Training], cohort: Cohort, threads: int, receipt: Receipt) -> None:
     tune_process(threads)
     members = [
         _evaluate_member(training, cohort)
         for training in with_progress(trainings, "predicting: network")
     ]
-    write_record(output, {"members": members})
+    receipt.write({"members": members})
 
 
 def _evaluate_member(training: Training, cohort: Cohort) -> Record:
     # Found by the data that it may have seen, so a network from another split can't be scored.
-    key = training.network_key(cohort.fold_key(training.fold))
-    network, record = read_network(cohort.store.network_path(key))
+    folder = cohort.store.fold(cohort.fold_key(training.fold))
+    network, record = read_network(folder.network(training.key))
     member = {fact: record[fact] for fact in FACTS}
     for name in ("test", "validation"):
         rows = cohort.rows(training.fold, name)
         ages = predict(network, ScanSet(cohort, rows, record["channels"], torch.device("cpu")))
-        keys = (cohort.entries[row].identity.key for row in rows)
+        keys = (cohort.entries[row].key for row in rows)
         member[name] = dict(zip(keys, ages.tolist(), strict=True))
     return member

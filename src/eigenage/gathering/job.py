@@ -1,7 +1,7 @@
 """The `gather` job: check that the study can go on, and stack the scans' channels."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -16,40 +16,52 @@ from eigenage.gathering.cohort import Cohort, Entry
 from eigenage.gathering.screening import Screening
 from eigenage.progress import with_progress
 from eigenage.projection.view import read_view
-from eigenage.storage import replacing, write_record
-from eigenage.store import Store
+from eigenage.storage import PARTIAL_FILES, replacing, write_record
+from eigenage.store import Store, image_key
 
 
 def gather(
     screening: Screening, config: Config, store: Store, output: Path, folds: Sequence[str]
-) -> None:
-    """Write the cohort, and for each fold a file that changes only when that fold's data does."""
+) -> list[Path]:
+    """Write the cohort, its arrays and its folds, and return the files."""
     check_excluded_share(screening.rows, config.max_excluded_share)
     check_set_sizes(screening.rows, config.seed, config.repeats)
-    entries = [
-        Entry(
-            scan.identity,
-            scan.age,
-            sets_by_fold(scan, config.seed),
-            screening.outcomes[scan.key]["map_key"],
-        )
-        for scan in screening.scans
-    ]
-    cohort = Cohort(entries, store)
-    _remove_earlier_cohorts(cohort)
+    cohort = Cohort(list(_entries(screening, config.seed)), store)
+    _remove_leftovers(cohort)
+    files = [output]
     for axis, channels in zip(AXES, config.channels_in_use, strict=True):
         if missing := tuple(name for name in channels if not _is_stacked(cohort, axis, name)):
             _stack(cohort, axis, missing)
+        files += [cohort.array_path(axis, name) for name in channels]
     cohort.write(output)
     for fold, path in enumerate(folds):
-        write_record(Path(path), {"key": cohort.fold_key(fold)})
+        files += _write_fold(cohort, fold, Path(path))
+    return files
 
 
-def _remove_earlier_cohorts(cohort: Cohort) -> None:
-    """They are large, and only copies of what the store holds scan by scan."""
-    for folder in cohort.folder.parent.glob("*/"):
+def _entries(screening: Screening, seed: int) -> Iterator[Entry]:
+    for scan in screening.scans:
+        outcome = screening.outcomes[scan.key]
+        boxes = [outcome[axis] for axis in AXES]
+        yield Entry(scan.key, scan.age, sets_by_fold(scan, seed), outcome["map_key"], boxes)
+
+
+def _write_fold(cohort: Cohort, fold: int, path: Path) -> list[Path]:
+    """A file that changes only with the fold's data, and the list that `prune` judges it by."""
+    key = cohort.fold_key(fold)
+    write_record(path, {"key": key})
+    seen = cohort.store.fold(key).seen
+    write_record(seen, {"scans": {each.key: image_key(each.map_key) for each in cohort.seen(fold)}})
+    return [path, seen]
+
+
+def _remove_leftovers(cohort: Cohort) -> None:
+    """Earlier cohorts and half-written arrays: large, and only copies of the scans' own files."""
+    for folder in cohort.store.gathered.glob("*/"):
         if folder != cohort.folder:
             shutil.rmtree(folder)
+    for partial in cohort.folder.glob(PARTIAL_FILES):
+        partial.unlink()
 
 
 def _is_stacked(cohort: Cohort, axis: str, channel: str) -> bool:
@@ -62,7 +74,7 @@ def _is_stacked(cohort: Cohort, axis: str, channel: str) -> bool:
 
 def _stack(cohort: Cohort, axis: str, channels: Channels) -> None:
     """Append one scan at a time, so that memory doesn't grow with the cohort."""
-    shape = (len(cohort.entries), *cohort.grid.image_shape(AXES.index(axis)))
+    shape = (cohort.starts(axis)[-1],)
     header = {"descr": np.dtype(np.float16).str, "fortran_order": False, "shape": shape}
     with ExitStack() as stack:
         files = {}
@@ -73,4 +85,4 @@ def _stack(cohort: Cohort, axis: str, channels: Channels) -> None:
         for entry in with_progress(cohort.entries, f"gathering, {axis}: scan"):
             view = read_view(cohort.store.channels_path(entry.map_key, axis), channels)
             for channel, file in files.items():
-                file.write(view.full(channel).data)
+                file.write(view.images[channel].data)

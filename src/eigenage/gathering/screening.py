@@ -14,7 +14,9 @@ from eigenage.storage import Record, read_record
 @dataclass(frozen=True)
 class Screening:
     rows: list[Row]
-    outcomes: dict[str, Record]  # of the per-scan jobs, by scan key
+    outcomes: dict[
+        str, Record
+    ]  # of the per-scan jobs, by scan key; empty for a scan yet to be read
 
     @property
     def scans(self) -> list[Scan]:
@@ -22,7 +24,7 @@ class Screening:
         return sorted((row.scan for row in self.rows if row.scan), key=lambda scan: scan.key)
 
 
-def screen(rows: Sequence[Row], projected: Iterable[str]) -> Screening:
+def screen(rows: Sequence[Row], projected: Iterable[str | Path]) -> Screening:
     """Leave out the rows whose scans failed, according to the `project` jobs' records."""
     outcomes: dict[str, Record] = defaultdict(dict)
     for path in projected:
@@ -34,7 +36,7 @@ def screen(rows: Sequence[Row], projected: Iterable[str]) -> Screening:
         else row
         for row in rows
     ]
-    return Screening(_without_shared_images(rows, outcomes), dict(outcomes))
+    return Screening(_without_shared_images(rows, outcomes), outcomes)
 
 
 def write_qc(path: Path, screening: Screening) -> None:
@@ -58,11 +60,11 @@ def _without_shared_images(rows: Sequence[Row], outcomes: dict[str, Record]) -> 
     """One brain under two ids could be trained on and tested, and nothing says whose it is."""
     owners: dict[str, dict[str, int]] = defaultdict(dict)
     for row in rows:
-        if row.scan:
-            owners[outcomes[row.scan.key]["voxels"]].setdefault(row.identity.person, row.line)
+        if row.scan and (voxels := outcomes[row.scan.key].get("voxels")):
+            owners[voxels].setdefault(row.identity.person, row.line)
 
     def settle(row: Row) -> Row:
-        lines = owners[outcomes[row.scan.key]["voxels"]] if row.scan else {}
+        lines = owners.get(outcomes[row.scan.key].get("voxels", ""), {}) if row.scan else {}
         other = next((line for who, line in lines.items() if who != row.identity.person), None)
         return row.left_out(f"shared image: line {other} has it under another id") if other else row
 

@@ -4,6 +4,7 @@ import os
 import subprocess
 import tempfile
 from dataclasses import replace
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -40,9 +41,11 @@ def segment(t1: Volume) -> Volume:
         if finished.returncode not in (0, REJECTED_THE_IMAGE):
             # The image that we wrote is sound, so the installation or the machine is at fault.
             raise EigenageError(f"{fast} failed with status {finished.returncode}: {said}")
+        if finished.returncode:
+            raise UnusableScanError(f"FAST could not segment it: {said}")
         output = Path(folder, "tissue_pve_1.nii")
-        if finished.returncode or not output.exists():
-            raise UnusableScanError(f"FAST could not segment it: {said or 'it wrote no map'}")
+        if not output.exists() or output.stat().st_size < 4 * prod(t1.full_shape):
+            raise EigenageError(f"{fast} wrote no whole map. Is {Path(folder).parent} full? {said}")
         fractions = decode_image(output.read_bytes()).volume
     # FAST's hundredths are off by up to 1e-6: it writes 6.6e-7 for "none".
     hundredths = fractions.values.round(2)

@@ -4,10 +4,10 @@ from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
-from isal import isal_zlib
 
+from eigenage.compressed_arrays import read_compressed, write_compressed
 from eigenage.imaging.volume import Volume
-from eigenage.storage import Record, read_arrays, write_arrays
+from eigenage.storage import Record
 
 
 def write_map(path: Path, grey: Volume) -> Record:
@@ -16,24 +16,19 @@ def write_map(path: Path, grey: Volume) -> Record:
     # Both segmenters count in hundredths, which take a byte each.
     is_percent = np.abs(percent / 100 - grey.values).max() < 2e-6
     values = percent.astype(np.uint8) if is_percent else grey.values
-    content = values.tobytes()
     record = {
-        "dtype": values.dtype.name,
-        "shape": values.shape,
         "corner": grey.corner,
         "full_shape": grey.full_shape,
         "voxel_mm": grey.voxel_mm,
         "gm_ml": grey.total_ml,
-        "voxels": sha256(content).hexdigest()[:24],
+        "voxels": sha256(values.tobytes()).hexdigest()[:24],
     }
-    write_arrays(path, {"deflated": np.frombuffer(isal_zlib.compress(content), np.uint8)}, record)
-    return record
+    return write_compressed(path, {"values": values}, record)
 
 
 def read_map(path: Path) -> Volume:
-    arrays, record = read_arrays(path)
-    content = isal_zlib.decompress(arrays["deflated"].data)
-    stored = np.frombuffer(content, record["dtype"]).reshape(record["shape"])
+    arrays, record = read_compressed(path)
+    stored = arrays["values"]
     values = stored.astype(np.float32)
     if stored.dtype == np.uint8:
         values /= 100

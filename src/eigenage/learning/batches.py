@@ -1,13 +1,14 @@
 """One set of scans, served to the network in batches."""
 
 from collections.abc import Sequence
+from math import prod
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from eigenage.channels import AXES, Channels
-from eigenage.gathering.cohort import Cohort
+from eigenage.gathering.cohort import Cohort, Images
 from eigenage.learning.hardware import room_for_images
 from eigenage.progress import log
 
@@ -30,11 +31,8 @@ class ScanSet:
         self.device = device
         self.ages = torch.tensor([cohort.entries[row].age for row in rows], device=device)
         self._rows = np.array(rows)
-        self._arrays = [
-            [cohort.array(axis, name) for name in names]
-            for axis, names in zip(AXES, channels, strict=True)
-        ]
-        size = len(rows) * sum(array[0].nbytes for arrays in self._arrays for array in arrays)
+        self._axes = [Images(cohort, *view) for view in zip(AXES, channels, strict=True)]
+        size = len(rows) * sum(prod(axis.shape) for axis in self._axes) * torch.float16.itemsize
         self._resident = self._load() if size <= room_for_images(device) else None
         if self._resident is None:
             log.info("%.1f GB of images are too many to hold: streaming them from disk", size / 1e9)
@@ -51,11 +49,10 @@ class ScanSet:
         return [images.float().permute(0, 3, 1, 2) for images in halves]
 
     def _read(self, rows: np.ndarray) -> list[Tensor]:
-        stacks = (np.stack([array[rows] for array in arrays], axis=-1) for arrays in self._arrays)
-        return [torch.from_numpy(stack).to(self.device) for stack in stacks]
+        return [torch.from_numpy(axis.read(rows.tolist())).to(self.device) for axis in self._axes]
 
     def _load(self) -> list[Tensor]:
-        shapes = [(len(self), *arrays[0].shape[1:], len(arrays)) for arrays in self._arrays]
+        shapes = [(len(self), *axis.shape) for axis in self._axes]
         resident = [torch.empty(shape, dtype=torch.float16, device=self.device) for shape in shapes]
         for start in range(0, len(self), LOADING_CHUNK):
             chunk = slice(start, start + LOADING_CHUNK)

@@ -1,13 +1,19 @@
 """Choosing the device and the precision, and setting a process up for torch."""
 
 import ctypes
+import fcntl
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
 
 import torch
 
 from eigenage.errors import EigenageError
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+GPU_CLAIMS = Path("work/gpu-claims")
 
 
 def tune_process(threads: int) -> None:
@@ -23,16 +29,46 @@ def tune_process(threads: int) -> None:
         libc.mallopt(M_MMAP_MAX, 0)
 
 
-def choose_device(setting: str) -> torch.device:
-    if setting == "cpu":
-        return torch.device("cpu")
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    if setting == "cuda":
+@contextmanager
+def claimed_device(setting: str, has_gpu: bool) -> Iterator[torch.device]:
+    """The device to train on. `has_gpu` says that the job was given one, which must then work."""
+    if setting == "cpu" or (setting == "auto" and not has_gpu and not torch.cuda.is_available()):
+        yield torch.device("cpu")
+        return
+    with claimed_gpu(torch.cuda.device_count(), GPU_CLAIMS) as number:
+        _start_gpu(number)
+        yield torch.device("cuda", number)
+
+
+@contextmanager
+def claimed_gpu(gpus: int, claims: Path) -> Iterator[int]:
+    """The first GPU that no other training holds. When all are held, they are shared in turn."""
+    if gpus <= 1:  # as in any SLURM job
+        yield 0
+        return
+    claims.mkdir(parents=True, exist_ok=True)
+    for turn in count():
+        with (claims / str(turn)).open("w") as claim:
+            try:
+                fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)  # ends with the process
+            except BlockingIOError:
+                continue
+            yield turn % gpus
+            return
+
+
+def _start_gpu(number: int) -> None:
+    try:
+        # Running a kernel also finds a build of torch that is too new or old for the GPU.
+        torch.ones(1, device=torch.device("cuda", number)).add(1).item()
+    except (AssertionError, RuntimeError) as error:  # a build without CUDA asserts
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise EigenageError(
-            f"training.device is cuda, but torch {torch.__version__} finds no usable GPU here."
-        )
-    return torch.device("cpu")
+            f"this training is to run on a GPU, but torch {torch.__version__} can't use one on "
+            f"{platform.node()}: {cause}. Install a torch that suits the GPU and its driver, or "
+            "set training.device to cpu."
+        ) from None
+    torch.cuda.set_device(number)
 
 
 def uses_bfloat16(setting: str, device: torch.device) -> bool:

@@ -1,34 +1,40 @@
 """The `train` job: one stored network, with its learning curve."""
 
 from dataclasses import asdict
-from pathlib import Path
 
 import torch
 
 from eigenage.gathering.cohort import Cohort
 from eigenage.learning.batches import ScanSet
-from eigenage.learning.hardware import choose_device, tune_process
+from eigenage.learning.checkpoints import Checkpoint
+from eigenage.learning.hardware import claimed_device, tune_process
 from eigenage.learning.network import AgeNetwork
 from eigenage.learning.plan import Training
+from eigenage.learning.state import TrainingState
 from eigenage.learning.stored_networks import write_network
 from eigenage.learning.training import fit
 from eigenage.progress import log
-from eigenage.storage import Record, stored_record, write_record
+from eigenage.receipts import Receipt, fingerprint
+from eigenage.storage import Record, stored_record
 
 
-def train(training: Training, cohort: Cohort, threads: int, output: Path) -> None:
+def train(
+    training: Training, cohort: Cohort, threads: int, has_gpu: bool, receipt: Receipt
+) -> None:
     """Train and store the network, unless the store already has it."""
-    key = training.network_key(cohort.fold_key(training.fold))
-    path = cohort.store.network_path(key)
+    folder = cohort.store.fold(cohort.fold_key(training.fold))
+    path, checkpoint = folder.network(training.key), Checkpoint(training, folder)
     if not stored_record(path):
         tune_process(threads)
-        write_network(path, *train_network(training, cohort))
-    write_record(output, {"network_key": key})
+        with claimed_device(training.settings.device, has_gpu) as device:
+            write_network(path, *train_network(training, cohort, device, checkpoint))
+    checkpoint.discard()
+    receipt.write({"network": fingerprint(path)}, [path])
 
 
-def train_network(training: Training, cohort: Cohort) -> tuple[AgeNetwork, Record]:
-    label = f"training {training.experiment.name}, repeat {training.repeat}"
-    device = choose_device(training.settings.device)
+def train_network(
+    training: Training, cohort: Cohort, device: torch.device, checkpoint: Checkpoint
+) -> tuple[AgeNetwork, Record]:
     channels = training.experiment.channels
     train, validation = (
         ScanSet(cohort, cohort.rows(training.fold, name), channels, device)
@@ -36,10 +42,13 @@ def train_network(training: Training, cohort: Cohort) -> tuple[AgeNetwork, Recor
     )
     torch.manual_seed(training.seed)
     network = AgeNetwork(cohort.grid.shape, [len(names) for names in channels]).to(device)
-    curve, best = fit(network, train, validation, training.settings, label)
+    state = TrainingState(network, training.settings.learning_rate)
+    checkpoint.resume(state)
+    with checkpoint.catching_signals():
+        best = fit(state, train, validation, training, lambda: checkpoint.tick(state))
     log.info(
         "%s: done on %s in %.0f s; validation MAE %.2f years at its best epoch, %d",
-        *(label, device.type, curve[-1].seconds, best.validation_mae, best.epoch),
+        *(training.label, device, state.curve[-1].seconds, best.validation_mae, best.epoch),
     )
     return network, {
         "grid_shape": cohort.grid.shape,
@@ -48,6 +57,6 @@ def train_network(training: Training, cohort: Cohort) -> tuple[AgeNetwork, Recor
         "parameters": sum(weights.numel() for weights in network.parameters()),
         "best_epoch": best.epoch,
         "time_to_best_s": best.seconds,
-        "time_total_s": curve[-1].seconds,
-        "curve": [asdict(epoch) for epoch in curve],
+        "time_total_s": state.curve[-1].seconds,
+        "curve": [asdict(epoch) for epoch in state.curve],
     }

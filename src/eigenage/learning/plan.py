@@ -18,6 +18,10 @@ class Training:
     study_seed: int
 
     @property
+    def label(self) -> str:
+        return f"training {self.experiment.name}, repeat {self.repeat}"
+
+    @property
     def fold(self) -> int:
         return self.repeat % FOLDS
 
@@ -30,6 +34,3 @@ class Training:
         """Stands for all but the data. A network stays valid on another device."""
         settings = self.settings.model_dump(exclude={"device"})
         return digest(TRAINING_VERSION, self.experiment.channels, settings, self.seed)
-
-    def network_key(self, fold_key: str) -> str:
-        return digest(self.key, fold_key)

@@ -3,7 +3,7 @@
 from math import prod
 from pathlib import Path
 
-from eigenage.channels import ALL_CHANNELS, AXES
+from eigenage.channels import AXES, Channels
 from eigenage.errors import UnusableScanError
 from eigenage.imaging.placement import place
 from eigenage.imaging.stored_maps import read_map
@@ -11,31 +11,39 @@ from eigenage.imaging.volume import Volume
 from eigenage.progress import with_progress
 from eigenage.projection.project import project
 from eigenage.projection.view import write_view
-from eigenage.storage import read_record, stored_record, write_record
+from eigenage.receipts import Receipt
+from eigenage.storage import Record, read_record, stored_record
 from eigenage.store import Store
 
 MIN_SHARE_OF_GRID = 0.001  # an adult's grey matter fills about 0.05 of the paper's grid
 
 
-def project_batch(segmented: Path, axis: str, store: Store, output: Path) -> None:
-    """Pass on the outcomes of the `segment` job, with a reason added where projection fails."""
+def project_batch(
+    segmented: Path, axis: str, channels: Channels, store: Store, receipt: Receipt
+) -> None:
+    """Pass on the `segment` job's outcomes, each with its box on this axis or with a reason."""
     outcomes = read_record(segmented)["scans"]
     usable = [outcome for outcome in outcomes.values() if "reason" not in outcome]
+    files = []
     for outcome in with_progress(usable, f"projecting, {axis}: scan"):
         try:
-            _ensure_channels(outcome["map_key"], axis, store)
+            record = _ensure_channels(outcome["map_key"], axis, channels, store)
+            outcome[axis] = (*record["corner"], *record["shape"])
+            files.append(store.channels_path(outcome["map_key"], axis))
         except UnusableScanError as error:
             outcome["reason"] = str(error)
-    write_record(output, {"scans": outcomes})
+    receipt.write({"scans": outcomes}, files)
 
 
-def _ensure_channels(map_key: str, axis: str, store: Store) -> None:
+def _ensure_channels(map_key: str, axis: str, channels: Channels, store: Store) -> Record:
     path = store.channels_path(map_key, axis)
-    if not stored_record(path):
-        grey = place(read_map(store.map_path(map_key)), store.preprocessing.grid)
-        _check_fills_grid(grey)
-        # All channels cost little more than two, and then no new experiment needs this job again.
-        write_view(path, project(grey, AXES.index(axis), ALL_CHANNELS))
+    record = stored_record(path)
+    stored = set(record["channels"] if record else ())
+    if record and stored.issuperset(channels):
+        return record
+    grey = place(read_map(store.map_path(map_key)), store.preprocessing.grid)
+    _check_fills_grid(grey)
+    return write_view(path, project(grey, AXES.index(axis), tuple(sorted(stored.union(channels)))))
 
 
 def _check_fills_grid(grey: Volume) -> None:

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigenage.channels import Channels
+from eigenage.compressed_arrays import read_compressed, write_compressed
 from eigenage.imaging.volume import box_at
 from eigenage.preprocessing import Shape
-from eigenage.storage import read_arrays, write_arrays
+from eigenage.storage import Record
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,13 @@ class View:
         return full
 
 
-def write_view(path: Path, view: View) -> None:
+def write_view(path: Path, view: View) -> Record:
+    """Store the view, and return its record."""
     halves = {channel: image.astype(np.float16) for channel, image in view.images.items()}
-    write_arrays(path, halves, {"corner": view.corner, "full_shape": view.full_shape})
+    record = {"channels": list(halves), "corner": view.corner, "full_shape": view.full_shape}
+    return write_compressed(path, halves, record)
 
 
 def read_view(path: Path, channels: Channels) -> View:
-    images, record = read_arrays(path, *channels)
+    images, record = read_compressed(path, *channels)
     return View(images, tuple(record["corner"]), tuple(record["full_shape"]))

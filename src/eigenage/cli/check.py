@@ -1,0 +1,12 @@
+"""`eigenage check`: what a study holds, and what running it will take."""
+
+from pathlib import Path
+
+from eigenage.cli.study_folder import inside_study
+from eigenage.upkeep.forecast import forecast
+
+
+def check(folder: Path, configfile: Path | None) -> None:
+    with inside_study(folder, configfile) as study:
+        for line in forecast(study):
+            print(line, flush=True)

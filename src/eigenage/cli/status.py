@@ -1,0 +1,11 @@
+"""`eigenage status`: how far a study has come."""
+
+from pathlib import Path
+
+from eigenage.cli.study_folder import inside_study
+from eigenage.upkeep.status import describe_status
+
+
+def status(folder: Path, configfile: Path | None) -> None:
+    with inside_study(folder, configfile) as study:
+        print(*describe_status(study), sep="\n")

@@ -1,0 +1,86 @@
+"""Saving a training as it goes and when it is told to stop, and taking it up again."""
+
+import io
+import math
+import signal
+import time
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from eigenage.errors import EigenageError
+from eigenage.learning.plan import Training
+from eigenage.learning.state import TrainingState
+from eigenage.progress import log
+from eigenage.storage import STUDY_FORMAT, replacing, write_record
+from eigenage.store import FoldFolder
+
+SECONDS_BETWEEN_SAVES = 120
+SECONDS_BETWEEN_PROGRESS_NOTES = 5
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+
+
+class Checkpoint:
+    """Its folder stands for the data and its name for the settings, so it is never stale."""
+
+    def __init__(self, training: Training, folder: FoldFolder) -> None:
+        self.training = training
+        self.path = folder.checkpoint(training.key)
+        self.progress = folder.progress(training.key)
+        self._origin = [STUDY_FORMAT, folder.path.name, training.key]
+        self._saved, self._noted = time.monotonic(), -math.inf
+        self._told_to_stop = False
+
+    def resume(self, state: TrainingState) -> None:
+        """Take up the saved state, if there is a whole one."""
+        if not zipfile.is_zipfile(self.path):  # a zip's index is at its very end
+            return
+        saved = torch.load(self.path, map_location="cpu", weights_only=True)
+        if saved["origin"] == self._origin:
+            state.load_state_dict(saved)
+            log.info("%s: resuming in epoch %d", self.training.label, len(state.curve) + 1)
+
+    @contextmanager
+    def catching_signals(self) -> Iterator[None]:
+        """Put off SIGTERM and Ctrl-C until the next `tick`, when the state is whole."""
+        previous = [signal.signal(number, self._note_signal) for number in STOP_SIGNALS]
+        try:
+            yield
+        finally:
+            for number, handler in zip(STOP_SIGNALS, previous, strict=True):
+                signal.signal(number, handler)
+
+    def tick(self, state: TrainingState) -> None:
+        """Call this between steps: it saves when that is due, and stops when told to."""
+        now, stopping = time.monotonic(), self._told_to_stop
+        if stopping or now - self._saved >= SECONDS_BETWEEN_SAVES:
+            self._save(state)
+            self._saved = now
+        if stopping or now - self._noted >= SECONDS_BETWEEN_PROGRESS_NOTES:
+            self._note_progress(state)
+            self._noted = now
+        if stopping:
+            raise EigenageError(
+                f"{self.training.label} was told to stop in epoch {len(state.curve) + 1}. It is "
+                "saved, and goes on from there when it is next run."
+            )
+
+    def discard(self) -> None:
+        self.path.unlink(missing_ok=True)
+        self.progress.unlink(missing_ok=True)
+
+    def _note_signal(self, *_: object) -> None:
+        self._told_to_stop = True
+
+    def _save(self, state: TrainingState) -> None:
+        content = io.BytesIO()  # torch's own file writer hides why a write failed
+        torch.save(state.state_dict() | {"origin": self._origin}, content)
+        with replacing(self.path) as partial:
+            partial.write_bytes(content.getbuffer())
+
+    def _note_progress(self, state: TrainingState) -> None:
+        done, epochs = len(state.curve), self.training.settings.epochs
+        left = state.curve[-1].seconds / done * (epochs - done) if done else None
+        write_record(self.progress, {"epoch": done + 1, "seconds_left": left})

@@ -1,0 +1,89 @@
+"""A study's settings, rows and batches."""
+
+import pickle
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from eigenage.cohort.batches import Batch, make_batches
+from eigenage.cohort.scan import Row, Source
+from eigenage.cohort.splits import check_set_sizes
+from eigenage.cohort.table import read_table, users_path
+from eigenage.config import check_config, read_settings
+from eigenage.errors import UnusableScanError
+from eigenage.imaging.fsl_path import find_fast, fsl_environment
+from eigenage.learning.plan import Training
+from eigenage.storage import digest, replacing
+from eigenage.store import Store
+
+FROZEN = Path("work/frozen-study.pickle")
+
+
+class Study:
+    """Made from a config's settings and its path. The working directory is the study's folder."""
+
+    def __init__(self, settings: Mapping[str, Any], config_path: str | Path) -> None:
+        path = Path(config_path).absolute()
+        read_settings(path)  # Snakemake let any repeated key pass
+        self.config = check_config(settings, path)
+        self.table = users_path(str(self.config.subjects), path.parent)
+        self.store = Store(Path("work/store"), self.config.preprocessing)
+        self.experiments = {experiment.name: experiment for experiment in self.config.experiments}
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return read_table(self.table)
+
+    @cached_property
+    def batches(self) -> dict[str, Batch]:
+        scans = [row.scan for row in self.rows if row.scan]
+        return make_batches(scans, self.config.batches, self.config.segmenter)
+
+    @cached_property
+    def batch_stamps(self) -> dict[str, str]:
+        """Each changes when the batch's files, or what is done to them, may have changed."""
+        settings = self.store.preprocessing.map_settings
+        return {
+            name: digest([(key, file.stamp(), settings(file.kind)) for key, file in batch.items()])
+            for name, batch in self.batches.items()
+        }
+
+    def trainings(self, experiment: str) -> list[Training]:
+        config = self.config
+        return [
+            Training(self.experiments[experiment], repeat, config.training, config.seed)
+            for repeat in range(config.repeats)
+        ]
+
+    def training(self, experiment: str, repeat: str | int) -> Training:
+        return self.trainings(experiment)[int(repeat)]
+
+    def freeze(self) -> None:
+        """Keep the study as it is now for this run's cluster jobs, which may start days later."""
+        with replacing(FROZEN) as partial:
+            partial.write_bytes(pickle.dumps(self))
+
+    @staticmethod
+    def frozen() -> "Study":
+        study: Study = pickle.loads(FROZEN.read_bytes())
+        return study
+
+    def check_cohort(self) -> None:
+        """Refuse, before any job, a cohort that is too small even if all its scans are sound."""
+        check_set_sizes(self.rows, self.config.seed, self.config.repeats)
+
+    def check_fast(self, batches: Iterable[str]) -> None:
+        """Refuse, before any job, to segment these batches with an FSL that isn't there."""
+        if self.config.segmenter == "fsl":
+            sources = (source for name in batches for source in self.batches[name].values())
+            if any(map(self._needs_segmenting, sources)):
+                find_fast(fsl_environment(self.config.fsl_module))
+
+    def _needs_segmenting(self, source: Source) -> bool:
+        if source.kind != "t1":
+            return False
+        try:
+            return not self.store.map_path(self.store.map_key("t1", source.read())).exists()
+        except UnusableScanError:
+            return False

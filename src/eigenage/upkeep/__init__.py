@@ -1,0 +1,1 @@
+"""Looking after a study from outside the workflow: `check`, `status` and `prune`."""

@@ -1,0 +1,77 @@
+"""What `eigenage check` says: who is in a study, and what running it will take."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from eigenage.cohort.exclusions import check_excluded_share, describe_causes
+from eigenage.cohort.scan import Row
+from eigenage.cohort.splits import SETS, check_set_sizes, set_sizes
+from eigenage.errors import UnusableScanError
+from eigenage.gathering.screening import screen
+from eigenage.planning.jobs import Jobs
+from eigenage.planning.needs import Needs
+from eigenage.planning.study import Study
+from eigenage.progress import amount, duration, with_progress
+from eigenage.upkeep.survey import Survey, finished, survey
+
+CAUSES_SHOWN = 20
+
+
+def forecast(study: Study) -> Iterator[str]:
+    """Yield lines, and then raise what would stop the study."""
+    config = study.config
+    done = survey(Jobs(study)) if study.batches else {}
+    screening = screen(study.rows, [job.path for job in finished(done.get("project", {}))])
+    rows = [_opened(row) for row in with_progress(screening.rows, "looking for files: row")]
+
+    yield from _found(rows, study)
+    if unread := sum(not screening.outcomes[row.scan.key] for row in rows if row.scan):
+        yield f"{unread:,} images are yet to be read; any that are unusable will be left out then."
+    check_excluded_share(rows, config.max_excluded_share)
+    check_set_sizes(rows, config.seed, config.repeats)
+
+    yield f"\nPeople {''.join(f'{name:>12}' for name in SETS)}"
+    for fold, sizes in enumerate(set_sizes(rows, config.seed, config.repeats)):
+        yield f"fold {fold} {''.join(f'{sizes[name]:12,}' for name in SETS)}"
+    yield from _costs(study, done)
+    study.check_fast(study.batches)
+
+
+def _opened(row: Row) -> Row:
+    try:
+        if row.scan:
+            row.scan.source.check()
+    except UnusableScanError as error:
+        return row.left_out(str(error))
+    return row
+
+
+def _found(rows: Sequence[Row], study: Study) -> Iterator[str]:
+    scans = [row.scan for row in rows if row.scan]
+    kinds = Counter(scan.source.kind for scan in scans)
+    people = {scan.identity.person for scan in scans}
+    yield f"{study.table} has {len(rows):,} rows."
+    yield (
+        f"{len(scans):,} scans of {len(people):,} people: {kinds['t1']:,} T1s for the "
+        f"{study.config.segmenter} segmenter, and {kinds['gm']:,} ready maps."
+    )
+    yield f"{len(rows) - len(scans):,} rows are left out."
+    yield from describe_causes(rows, CAUSES_SHOWN).splitlines()
+
+
+def _costs(study: Study, done: Survey) -> Iterator[str]:
+    needs, line = Needs(study), "{:9}{:>7}{:>7}   {}".format
+    yield "\n" + line("Jobs", "in all", "to do", "largest request to SLURM")
+    for rule, jobs in done.items():
+        request = "runs beside the controller"
+        if need_of := getattr(needs, rule, None):
+            each = [need_of(*receipt.job.split("/")[1:]) for receipt in jobs]
+            memory = max(need.memory(attempt=1) for need in each)
+            minutes = max(need.minutes(1, study.config.slurm.max_hours) for need in each)
+            has_gpu = rule == "train" and study.config.training.device != "cpu"
+            request = f"{amount(memory * 1e6)}, {duration(minutes * 60)}" + ", a GPU" * has_gpu
+        yield line(rule, len(jobs), len(jobs) - len(finished(jobs)), request)
+    free = amount(shutil.disk_usage(next(filter(Path.exists, study.store.root.parents))).free)
+    yield f"\nThe finished study will take about {amount(needs.disk_bytes())}; {free} is free."

@@ -1,0 +1,128 @@
+"""Finding all that a study's folder holds about scans that are no longer in its table.
+
+Work on the remaining scans is spared, whatever settings it was done with.
+"""
+
+import csv
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from eigenage.cohort.exclusions import check_excluded_share
+from eigenage.cohort.scan import IDENTITY_COLUMNS, Identity
+from eigenage.errors import UnusableScanError
+from eigenage.planning.jobs import COHORT, Jobs
+from eigenage.planning.study import FROZEN, Study
+from eigenage.progress import with_progress
+from eigenage.receipts import LOGS, RECEIPTS
+from eigenage.spreadsheet import as_text
+from eigenage.storage import PARTIAL_FILES, replacing, sound_record
+from eigenage.store import FoldFolder, hash_image, image_key
+from eigenage.upkeep.survey import Survey, finished, survey
+
+PEOPLE = Path("results/people")
+PEOPLE_TABLES = ("predictions.csv", "qc.csv", "splits.csv")
+RULES_ABOUT_SCANS = ("segment", "project", "evaluate")
+SNAKEMAKES_NOTES = ("log", "slurm_logs", "metadata*", "incomplete", "locks", "scripts", "iocache")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows of a CSV file, parted into those that stay and those that go."""
+
+    path: Path
+    kept: list[list[str]]  # with the header
+    removed: list[dict[str, str]]
+
+    def remove(self) -> None:
+        with (
+            replacing(self.path) as partial,
+            partial.open("w", encoding="utf-8", newline="") as file,
+        ):
+            csv.writer(file, lineterminator="\n").writerows(self.kept)
+
+
+def find_files(study: Study) -> dict[str, list[Path]]:
+    """Files and folders, under a description of each kind."""
+    jobs, store = Jobs(study), study.store
+    done = survey(jobs)
+    folds = {folder: _seen(FoldFolder(folder)) for folder in store.networks.glob("*/")}
+    images = _images_in_use(jobs, done, list(filter(None, folds.values())))
+    found = {
+        "Maps and channels": [
+            file for file in store.scans.glob("*/*") if image_key(file.name) not in images
+        ],
+        "Networks and checkpoints that saw those scans": [
+            folder
+            for folder, seen in folds.items()
+            if not seen or not images.issuperset(seen.values())
+        ],
+        "Records and arrays that are out of date": list(_outdated(study, done)),
+        "Logs and leftovers, which can hold ids and paths": list(_logs_and_leftovers()),
+    }
+    return {kind: sorted(filter(Path.exists, paths)) for kind, paths in found.items()}
+
+
+def find_rows(study: Study) -> Iterator[Rows]:
+    """In the tables under results/people/."""
+    written = [Identity(*map(as_text, row.identity.columns().values())) for row in study.rows]
+    scans, people = {each.key for each in written}, {each.person for each in written}
+    for path in filter(Path.exists, (PEOPLE / name for name in PEOPLE_TABLES)):
+        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+            lines = list(csv.reader(file))
+        rows = Rows(path, lines[:1], [])
+        for line in lines[1:]:
+            cells = dict(zip(lines[0], line, strict=False))
+            who = Identity(*(cells.get(column, "") for column in IDENTITY_COLUMNS))
+            if who.key in scans if "session" in cells else who.person in people:
+                rows.kept.append(line)
+            else:
+                rows.removed.append(cells)
+        if rows.removed:
+            yield rows
+
+
+def _seen(folder: FoldFolder) -> dict[str, str] | None:
+    record = sound_record(folder.seen)
+    return record["scans"] if record else None
+
+
+def _images_in_use(jobs: Jobs, done: Survey, seen: list[dict[str, str]]) -> set[str]:
+    """The keys of the images that the table names."""
+    study = jobs.study
+    images = {
+        key: image_key(outcome["map_key"])
+        for receipt in finished(done["segment"])
+        for key, outcome in receipt.read()["scans"].items()
+        if "map_key" in outcome
+    }
+    rows = []
+    for row in with_progress(study.rows, "reading changed batches: row"):
+        try:
+            if (scan := row.scan) and scan.key not in images:
+                images[scan.key] = hash_image(scan.source.read())
+            rows.append(row)
+        except UnusableScanError as error:
+            rows.append(row.left_out(str(error)))
+    # So many faults are more likely a disk that isn't mounted than a wish to delete.
+    check_excluded_share(rows, study.config.max_excluded_share)
+    # A row with a mistyped age or path is no withdrawal, and must not cost every network.
+    faulty = {row.identity.key for row in rows} - images.keys()
+    return {*images.values(), *(scans[key] for scans in seen for key in faulty & scans.keys())}
+
+
+def _outdated(study: Study, done: Survey) -> Iterator[Path]:
+    for rule in RULES_ABOUT_SCANS:
+        yield from set((RECEIPTS / rule).rglob("*.json")) - {
+            job.path for job in finished(done[rule])
+        }
+    if not finished(done["gather"]):
+        yield from (COHORT, *study.store.gathered.glob("*/"))
+
+
+def _logs_and_leftovers() -> Iterator[Path]:
+    yield from (LOGS, FROZEN)
+    yield from Path("work").glob(PARTIAL_FILES)
+    yield from PEOPLE.glob(f"{PARTIAL_FILES}.csv")
+    for name in SNAKEMAKES_NOTES:
+        yield from Path(".snakemake").glob(name)

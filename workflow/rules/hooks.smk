@@ -1,0 +1,25 @@
+def batches_that_need_fast_here():
+    """The batches about to be segmented, unless each job gets FSL from conda or a container."""
+    if workflow.deployment_settings.deployment_method:
+        return []
+    return [job.wildcards.batch for job in workflow.dag.needrun_jobs() if job.name == "segment"]
+
+
+onstart:
+    with plain_errors():
+        study.check_fast(batches_that_need_fast_here())
+        controller.check_no_jobs_are_left()
+    controller.note_start()
+    if on_cluster():
+        study.freeze()
+    elif workflow.global_resources.get("gpu").value is None:
+        workflow.register_resource("gpu", local_gpus())  # one training for each
+
+
+onsuccess:
+    controller.note_end()
+
+
+onerror:
+    controller.note_end()
+    explain_failure(LOGS, started, rules.results.output.table)
