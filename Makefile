@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test test-slow agreement lint format
+.PHONY: install demo test test-slow test-slurm agreement scale lint format
 
 install: $(INSTALLED)
 
@@ -17,10 +17,16 @@ demo: install
 	$(BIN)/eigenage demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2
 
 test-slow: install
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest --numprocesses 2 -m slow
+
+test-slurm: install
+	tests/with_slurm.sh $(BIN)/pytest -m slurm
+
+scale: install
+	PYTHONPATH=tests $(BIN)/python benchmarks/scale.py
 
 agreement: install
 	OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python benchmarks/agreement.py

@@ -4,7 +4,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import install_fast, read_rows
+from changing_study import SETTINGS, ChangingStudy
+from helpers import install_fast, read_rows, run, write_study
 from hypothesis import settings
 
 from eigenage.demo.cohort import write_cohort
@@ -46,3 +47,15 @@ def six_people(people):
 def path_with_fake_fast(tmp_path):
     command = shlex.join([sys.executable, str(Path(__file__).with_name("fake_fast.py"))])
     return install_fast(tmp_path / "fsl" / "bin", f'exec {command} "$@"')
+
+
+@pytest.fixture(scope="session")
+def finished_study(tmp_path_factory, people):
+    folder = write_study(tmp_path_factory.mktemp("finished"), people, **SETTINGS)
+    run(folder)
+    return folder
+
+
+@pytest.fixture
+def changing(finished_study, people, tmp_path):
+    return ChangingStudy(finished_study, people, tmp_path)

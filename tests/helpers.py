@@ -1,7 +1,11 @@
 import csv
 import os
+import re
+import signal
 import subprocess
 import sys
+import time
+from contextlib import contextmanager, suppress
 from itertools import permutations, product
 from pathlib import Path
 
@@ -10,10 +14,12 @@ import numpy as np
 import yaml
 
 from eigenage.channels import ALL_CHANNELS
+from eigenage.demo.phantom import phantom
 from eigenage.imaging.files import decode_image
 from eigenage.imaging.grey_matter import grey_matter, ready_map
 from eigenage.imaging.placement import place
 from eigenage.projection.project import project
+from eigenage.storage import read_arrays
 
 REPOSITORY = Path(__file__).parents[1]
 AXIS_ORDERS = [
@@ -68,12 +74,13 @@ def write_study(folder, rows, **settings):
     return folder
 
 
-def execute(*command, succeeds=True, cwd=None, **environment):
+def execute(*command, succeeds=True, cwd=None, typed="", **environment):
     """Run a command, check how it ended, and return all that it printed."""
     finished = subprocess.run(
         list(map(str, command)),
         env=os.environ | environment,
         cwd=cwd,
+        input=typed,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -85,6 +92,78 @@ def execute(*command, succeeds=True, cwd=None, **environment):
 
 def eigenage(*arguments, **options):
     return execute(sys.executable, "-m", "eigenage", *arguments, **options)
+
+
+def run(folder, *flags, **options):
+    return eigenage("run", folder, *flags, **options)
+
+
+@contextmanager
+def running(folder, *flags, **environment):
+    """The study's controller, in the background. It and its local jobs don't outlive the block."""
+    command = [sys.executable, "-m", "eigenage", "run", folder, *flags]
+    controller = subprocess.Popen(command, env=os.environ | environment, start_new_session=True)
+    try:
+        yield controller
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(controller.pid, signal.SIGKILL)
+        controller.wait()
+
+
+def wait_for(condition, seconds=180):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited too long"
+        time.sleep(0.2)
+    return value
+
+
+def epoch_reached(folder):
+    """By the study's one training, according to `eigenage status`."""
+    found = re.search(r"repeat 0: (?:stopped in )?epoch (\d+) of", eigenage("status", folder))
+    return int(found[1]) if found else 0
+
+
+def results(folder, name):
+    return read_rows(folder / "results" / name)
+
+
+def outcome(folder):
+    """All that a study tells its users, times aside."""
+    files = (folder / "results").rglob("*.csv")
+    times = {"seconds", "time_to_best_s", "time_total_s"}
+    return {
+        str(file.relative_to(folder)): [
+            {column: cell for column, cell in row.items() if column not in times}
+            for row in read_rows(file)
+        ]
+        for file in files
+    }
+
+
+def jobs(said, rule):
+    return len(re.findall(rf"Finished jobid: \d+ \(Rule: {rule}\)", said))
+
+
+def networks(folder):
+    """Everything that each training decided."""
+    stored = map(read_arrays, folder.glob("work/store/networks/*/*.safetensors"))
+    return {
+        (
+            record["best_epoch"],
+            tuple(epoch["validation_loss"] for epoch in record["curve"]),
+            b"".join(weights[name].tobytes() for name in sorted(weights)),
+        )
+        for weights, record in stored
+    }
+
+
+def other_scan(path, seed, kind="t1"):
+    scan = phantom(45, seed, voxel_mm=4)
+    nib.save(nifti(scan.t1 if kind == "t1" else scan.grey, 4), path)
+    return str(path)
 
 
 def path_without_fast():

@@ -63,6 +63,9 @@ def test_init_writes_a_config_that_finds_its_table_and_is_never_overwritten(
         ("project t1.nii -o out.npz --channels eigen0", "from 1 to 16"),
         ("init study --subjects absent.tsv", "can't read the subject table"),
         ("run .", "has no config.yaml"),
+        ("check .", "has no config.yaml"),
+        ("status absent", "has no config.yaml"),
+        ("prune . --configfile absent.yaml", "can't read absent.yaml"),
         ("demo .", "holds other files"),
     ],
 )
@@ -79,7 +82,8 @@ def test_a_mistake_gets_one_line_and_changes_no_file(tmp_path, command, message)
     ("module", "unwanted"),
     [
         ("cli.main", {"numpy", "pydantic", "snakemake"}),
-        ("study", {"numpy", "snakemake"}),
+        ("planning.jobs, eigenage.planning.needs", {"numpy", "snakemake"}),
+        ("cli.status, eigenage.cli.check, eigenage.cli.prune", {"numpy", "snakemake"}),
         ("imaging.job", {"numba", "pydantic", "torch"}),
         ("projection.job", {"nibabel", "pydantic", "torch"}),
         ("gathering.job", {"nibabel", "numba", "torch"}),

@@ -46,7 +46,8 @@ def test_fast_is_called_around_all_its_traps(monkeypatch, tmp_path):
     ("command", "error", "message"),
     [
         ("echo no classes; exit 255", UnusableScanError, "could not segment it: no classes"),
-        ("exit 0", UnusableScanError, "wrote no map"),
+        ("exit 0", EigenageError, "wrote no whole map"),
+        ("head -c 9999 t1.nii >tissue_pve_1.nii", EigenageError, "wrote no whole map"),
         ("echo no libfsl >&2; exit 127", EigenageError, "status 127: no libfsl"),
         ("kill -9 $$", EigenageError, "status -9"),
     ],

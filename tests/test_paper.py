@@ -44,4 +44,4 @@ def test_the_paper_config_gives_the_26_rows_of_table_1(snakemake, phantom_table,
     assert [(row["experiment"], row["kind"]) for row in table] == TABLE_1
     assert list(table[0])[:10] == COLUMNS.split()
     assert all(0 < float(row["mae"]) <= float(row["rmse"]) for row in table)
-    assert len(list(tmp_path.glob("work/store/networks/*"))) == 88
+    assert len(list(tmp_path.glob("work/store/networks/*/*.safetensors"))) == 88

@@ -8,47 +8,11 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 import pytest
-from helpers import eigenage, nifti, path_without_fast, read_rows, write_study
+from helpers import jobs, networks, nifti, other_scan, path_without_fast, results, run, write_study
 
 from eigenage.demo.phantom import phantom
-from eigenage.storage import read_arrays
 
 TWO_FOLDS = {"repeats": 2, "batches": 2}
-
-
-def run(folder, *flags, **options):
-    return eigenage("run", folder, *flags, **options)
-
-
-def results(folder, name):
-    return read_rows(folder / "results" / name)
-
-
-def jobs(said, rule):
-    return len(re.findall(rf"Finished jobid: \d+ \(Rule: {rule}\)", said))
-
-
-def networks(folder):
-    """Everything that each training decided."""
-    stored = map(read_arrays, (folder / "work/store/networks").iterdir())
-    return {
-        (
-            record["best_epoch"],
-            tuple(epoch["validation_loss"] for epoch in record["curve"]),
-            b"".join(array.tobytes() for array in weights.values()),
-        )
-        for weights, record in stored
-    }
-
-
-def stored_files(folder):
-    return {path: path.stat().st_mtime_ns for path in folder.glob("work/store/*/**/*.safetensors")}
-
-
-def other_scan(path, seed, kind="t1"):
-    scan = phantom(45, seed, voxel_mm=4)
-    nib.save(nifti(scan.t1 if kind == "t1" else scan.grey, 4), path)
-    return str(path)
 
 
 @pytest.fixture(scope="module")
@@ -118,48 +82,6 @@ def test_no_test_persons_age_or_scan_reaches_a_network(study, people, sets, tmp_
     run(write_study(tmp_path, changed, **TWO_FOLDS))
     assert results(tmp_path, "results.csv")[0]["mae"] != results(study, "results.csv")[0]["mae"]
     assert networks(tmp_path) == networks(study)
-
-
-def test_a_rerun_redoes_only_what_changed(six_people, tmp_path):
-    rows = [row | {"t1": shutil.copy(row["t1"], tmp_path)} for row in six_people]
-    train, _, test, *_ = rows
-
-    def rerun(*flags, **settings):
-        """The kinds of file that the run computed, and its number of training jobs."""
-        before = stored_files(tmp_path)
-        said = run(write_study(tmp_path, rows, **settings), *flags)
-        new = [path for path, time in stored_files(tmp_path).items() if before.get(path) != time]
-        kinds = ["network" if "networks" in path.parts else path.suffixes[-2][1:] for path in new]
-        return sorted(kinds), jobs(said, "train")
-
-    assert len(rerun()[0]) == 6 * 4 + 1
-    assert "Nothing to be done" in run(tmp_path)
-
-    Path(train["t1"]).touch()
-    test["age"] = "99"
-    assert rerun() == ([], 0)
-    assert "99.0" in [row["age"] for row in results(tmp_path, "people/predictions.csv")]
-
-    os.utime(other_scan(train["t1"], seed=99), (0, 0))
-    assert rerun() == (["axial", "coronal", "map", "network", "sagittal"], 1)
-
-    train["age"] = "21.5"
-    assert rerun() == (["network"], 1)
-    assert rerun(experiments=["eigen1-2", "eigen16"]) == (["network"], 1)
-
-    # Without Snakemake's records, a change must still be seen, and a damaged file repaired.
-    shutil.rmtree(tmp_path / ".snakemake")
-    for path in tmp_path.glob("work/store/scans/*/*.axial.safetensors"):
-        path.write_bytes(path.read_bytes()[:-5])
-    run(write_study(tmp_path, rows, training={"epochs": 1}), "--dry-run")
-    assert rerun(training={"epochs": 1})[0] == ["axial"] * 6 + ["network"]
-    assert len(results(tmp_path, "curves/eigen1-2/0.csv")) == 1
-    assert not (tmp_path / "results/curves/eigen16").exists()
-
-    (tmp_path / "results/people/predictions.csv").unlink()
-    assert rerun(training={"epochs": 1}) == ([], 0)
-    assert len(results(tmp_path, "people/predictions.csv")) == 4
-    assert "Nothing to be done" in run(tmp_path)
 
 
 def test_a_copy_of_an_interrupted_study_tests_nobody_it_trained_on(six_people, people, tmp_path):

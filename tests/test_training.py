@@ -1,17 +1,23 @@
+import os
+import shutil
+import signal
+import sys
+from contextlib import ExitStack
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
 import torch
 
 from eigenage.channels import AXES
-from eigenage.cohort.scan import Identity
 from eigenage.config import Experiment, TrainingSettings
 from eigenage.errors import EigenageError
 from eigenage.gathering.cohort import Cohort, Entry
-from eigenage.learning import batches
+from eigenage.learning import batches, checkpoints
 from eigenage.learning.batches import ScanSet, shuffled_batches
-from eigenage.learning.hardware import choose_device
+from eigenage.learning.checkpoints import Checkpoint
+from eigenage.learning.hardware import claimed_device, claimed_gpu
 from eigenage.learning.job import train_network
 from eigenage.learning.plan import Training
 from eigenage.learning.stored_networks import read_network, write_network
@@ -32,20 +38,24 @@ def cohort(tmp_path):
     random = np.random.default_rng(0)
     ages = random.uniform(20, 80, 48)
     sets = ["train"] * 32 + ["validation"] * 8 + ["test"] * 8
-    entries = [Entry(Identity(str(n)), float(ages[n]), (sets[n],) * 3, str(n)) for n in range(48)]
-    cohort = Cohort(entries, Store(tmp_path, Preprocessing("builtin", Grid((8, 10, 12), 8))))
+    grid = Grid((8, 10, 12), 8)
+    boxes = [(0, 0, *grid.image_shape(axis)) for axis in range(3)]
+    entries = [Entry(str(n), float(ages[n]), (sets[n],) * 3, str(n), boxes) for n in range(48)]
+    cohort = Cohort(entries, Store(tmp_path, Preprocessing("builtin", grid)))
     cohort.folder.mkdir(parents=True)
     for axis, channels in enumerate(EXPERIMENT.channels):
         for channel in channels:
             noise = random.normal(0, 0.1, (48, *cohort.grid.image_shape(axis)))
             images = (ages[:, None, None] / 50 + noise).astype(np.float16)
-            np.save(cohort.array_path(AXES[axis], channel), images)
+            np.save(cohort.array_path(AXES[axis], channel), images.ravel())
     return cohort
 
 
 def trained(cohort, repeat=0, **settings):
     settings = TrainingSettings(**{"epochs": 3, "batch_size": 8, "device": "cpu"} | settings)
-    return train_network(Training(EXPERIMENT, repeat, settings, study_seed=0), cohort)
+    training = Training(EXPERIMENT, repeat, settings, study_seed=0)
+    checkpoint = Checkpoint(training, cohort.store.fold(cohort.fold_key(0)))
+    return train_network(training, cohort, torch.device(settings.device), checkpoint)
 
 
 def gaps(network, cohort, name):
@@ -96,8 +106,8 @@ def test_streamed_and_resident_batches_are_the_stored_images(cohort, monkeypatch
         monkeypatch.setattr(batches, "room_for_images", lambda _, room=room: room)
         scans = ScanSet(cohort, [5, 7, 11, 30], EXPERIMENT.channels, CPU)
         coronal = scans.views(torch.tensor([3, 0]))[1]
-        stored = [cohort.array("coronal", name)[[30, 5]] for name in ("eigen2", "eigen1")]
-        assert np.array_equal(coronal, np.stack(stored, axis=1))
+        stored = [cohort.array("coronal", name).reshape(48, 8, 12) for name in ("eigen2", "eigen1")]
+        assert np.array_equal(coronal, np.stack(stored, axis=1)[[30, 5]])
         assert coronal.is_contiguous(memory_format=torch.channels_last)
 
 
@@ -108,10 +118,91 @@ def test_an_epoch_sees_each_scan_once_and_none_alone(cohort, count, sizes):
     assert sorted(torch.cat(epoch).tolist()) == list(range(count))
 
 
-def test_a_gpu_is_used_if_there_is_one_and_missed_if_it_was_asked_for(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert [choose_device(setting).type for setting in ("auto", "cpu")] == ["cuda", "cpu"]
+def test_a_job_with_no_gpu_takes_the_cpu_but_one_with_a_broken_gpu_fails(monkeypatch):
+    def no_kernel(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available\nCompile with ...")
+
+    monkeypatch.setattr(torch, "ones", no_kernel)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert choose_device("auto") == CPU
-    with pytest.raises(EigenageError, match="no usable GPU"):
-        choose_device("cuda")
+    for setting, has_gpu in [("auto", False), ("cpu", True)]:
+        with claimed_device(setting, has_gpu) as device:
+            assert device == CPU
+    for setting, has_gpu in [("auto", True), ("cuda", False)]:
+        with pytest.raises(EigenageError, match=r"no kernel image is available\. Install"):
+            claimed_device(setting, has_gpu).__enter__()
+
+
+def test_each_training_claims_a_gpu_of_its_own_while_there_is_one(tmp_path):
+    with ExitStack() as first, ExitStack() as others:
+        claims = [each.enter_context(claimed_gpu(3, tmp_path)) for each in (first, others, others)]
+        first.close()
+        claims += [others.enter_context(claimed_gpu(3, tmp_path)) for _ in range(3)]
+    assert claims == [0, 1, 2, 0, 0, 1]
+
+
+def decided(network, record):
+    curve = [{**epoch, "seconds": None} for epoch in record["curve"]]
+    return curve, [tensor.tolist() for tensor in network.state_dict().values()]
+
+
+@pytest.fixture
+def interrupt(cohort, monkeypatch):
+    """Train until `action` ends it after the given batch. An epoch has 4, and 1 to validate."""
+
+    def train_until(batch, action=lambda: os.kill(os.getpid(), signal.SIGTERM), **settings):
+        tick, batches = Checkpoint.tick, count(1)
+
+        def tick_and_act(checkpoint, state):
+            if next(batches) == batch:
+                action()
+            tick(checkpoint, state)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Checkpoint, "tick", tick_and_act)
+            with pytest.raises((EigenageError, SystemExit)):
+                trained(cohort, **settings)
+        return max(cohort.store.networks.glob("*/*.pt"), key=os.path.getmtime)
+
+    return train_until
+
+
+@pytest.mark.parametrize(("stops", "last_epoch"), [([2], 1), ([9], 2), ([10], 2), ([3, 4, 6], 3)])
+def test_a_resumed_training_equals_an_uninterrupted_one(
+    cohort, interrupt, caplog, stops, last_epoch
+):
+    # With these labels the first epoch is the best, so its weights must come through too.
+    cohort.entries[32:40] = [replace(entry, age=0.0) for entry in cohort.entries[32:40]]
+    uninterrupted = trained(cohort)
+    for batch in stops:
+        interrupt(batch)
+    with caplog.at_level("INFO", "eigenage"):
+        assert decided(*trained(cohort)) == decided(*uninterrupted)
+    assert f"resuming in epoch {last_epoch}" in caplog.text
+    assert uninterrupted[1]["best_epoch"] == 1
+
+
+def test_the_timer_saves_a_training_that_gets_no_warning(cohort, interrupt, monkeypatch, caplog):
+    uninterrupted = decided(*trained(cohort))
+    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_SAVES", 0)
+    interrupt(8, action=sys.exit)
+    with caplog.at_level("INFO", "eigenage"):
+        assert decided(*trained(cohort)) == uninterrupted
+    assert "resuming in epoch 2" in caplog.text
+
+
+def test_a_checkpoint_that_is_stale_or_cut_short_is_never_resumed(cohort, interrupt, caplog):
+    own, other_settings = interrupt(7), interrupt(7, learning_rate=0.1)
+    entry = cohort.entries[0]
+    cohort.entries[0] = replace(entry, age=1.0)
+    other_data = interrupt(7)
+    cohort.entries[0] = entry
+    assert len({own, other_settings, other_data}) == 3
+
+    with caplog.at_level("INFO", "eigenage"):
+        os.truncate(own, own.stat().st_size // 2)
+        trained(cohort)
+        for stale in (other_settings, other_data):
+            shutil.copy(stale, own)
+            trained(cohort)
+    assert caplog.text.count("done on cpu") == 3
+    assert "resuming" not in caplog.text

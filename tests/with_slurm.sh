@@ -30,6 +30,8 @@ StateSaveLocation=/var/spool/slurmctld
 SlurmctldLogFile=/run/slurmctld.log
 SlurmdLogFile=/run/slurmd.log
 MailProg=/bin/true
+# A requeued job waits this many seconds.
+AuthInfo=cred_expire=5
 # No cgroups, so memory requests are recorded but not enforced.
 ProctrackType=proctrack/linuxproc
 SelectType=select/cons_tres

@@ -9,6 +9,8 @@ onstart:
     with plain_errors():
         study.check_fast(batches_that_need_fast_here())
         controller.check_no_jobs_are_left()
+        if on_cluster():
+            controller.check_path_suits_a_cluster(Path.cwd())
     controller.note_start()
     if on_cluster():
         study.freeze()
@@ -17,9 +19,9 @@ onstart:
 
 
 onsuccess:
-    controller.note_end()
+    controller.note_end(succeeded=True)
 
 
 onerror:
-    controller.note_end()
+    controller.note_end(succeeded=False)
     explain_failure(LOGS, started, rules.results.output.table)

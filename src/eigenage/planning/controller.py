@@ -19,9 +19,10 @@ def note_start() -> None:
     write_record(RECORD, {"host": socket.gethostname(), "pid": os.getpid()})
 
 
-def note_end() -> None:
+def note_end(succeeded: bool) -> None:
     RECORD.unlink(missing_ok=True)
-    FROZEN.unlink(missing_ok=True)
+    if succeeded:  # otherwise there may still be jobs that need it
+        FROZEN.unlink(missing_ok=True)
 
 
 def has_died() -> bool:
@@ -52,7 +53,7 @@ def whereabouts() -> str | None:
 
 def queued_jobs() -> list[str]:
     """The ids of the study's SLURM jobs that wait or run, known by where their logs go."""
-    if not (SLURM_LOGS.exists() and shutil.which("squeue")):
+    if not (FROZEN.exists() and shutil.which("squeue")):
         return []
     command = ["squeue", "--me", "--noheader", "--Format=JobID:0|,StdOut:0"]
     answer = subprocess.run(command, capture_output=True, text=True)
@@ -61,6 +62,16 @@ def queued_jobs() -> list[str]:
     jobs = (line.partition("|") for line in answer.stdout.splitlines())
     logs = f"{SLURM_LOGS.resolve()}/"
     return [job for job, _, log in jobs if log.startswith(logs)]
+
+
+def check_path_suits_a_cluster(folder: Path) -> None:
+    """Snakemake quotes it for each job's shell as Python would, which is not always the same."""
+    path = str(folder)
+    if repr(path)[1:-1] != path or ("'" in path and set(path) & set("$`")):
+        raise EigenageError(
+            f"Snakemake can't pass the path {path!r} to cluster jobs safely. Move the study to one "
+            "without quotation marks or backslashes."
+        )
 
 
 def check_idle() -> None:
