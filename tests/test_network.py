@@ -67,3 +67,15 @@ def test_bfloat16_runs_the_stacks_but_not_the_head():
         part.register_forward_hook(lambda _, __, output: seen.append(output.dtype))
     network(inputs(grid, (1, 1, 1)), bfloat16=True)
     assert seen == [torch.bfloat16, torch.float32]
+
+
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_weights_that_see_only_padding_get_no_gradient(bfloat16):
+    torch.manual_seed(0)
+    grid = Grid((100, 40, 8), 1)
+    network = AgeNetwork(grid.shape, (1, 1, 1))
+    network(inputs(grid, (1, 1, 1), scans=4), bfloat16).sum().backward()
+    for unit in network.stacks[0][3:6]:  # their images are one column wide
+        for convolution in (unit[0], unit[2]):
+            assert convolution.weight.grad[..., 1].any()
+            assert not convolution.weight.grad[..., ::2].any()

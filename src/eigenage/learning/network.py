@@ -14,6 +14,8 @@ LEAK = 0.1
 DROPOUT = 0.2
 NORM_MOMENTUM = 0.01
 
+Pair = tuple[int, int]  # for rows, and for columns
+
 
 class AgeNetwork(nn.Module):
     def __init__(self, grid_shape: Shape, channel_counts: Sequence[int]) -> None:
@@ -51,28 +53,30 @@ class Dropout(nn.Module):
         return values * kept.view(torch.uint8).to(values.dtype).mul_(1 / (1 - DROPOUT))
 
 
-def _paddings(grid_shape: Shape, axis: int) -> list[tuple[int, int]]:
+def _paddings(grid_shape: Shape, axis: int) -> list[Pair]:
     """The padding of each unit's first convolution."""
     if grid_shape == PAPER_GRID.shape and axis > 0:
         return [(1, 0)] * 5 + [(0, 0)]  # takes 208 x 256 to 3 x 3
     return [(1, 1)] * len(WIDTHS)
 
 
-def _stack(channels: int, image: Shape, paddings: Sequence[tuple[int, int]]) -> nn.Sequential:
+def _stack(channels: int, image: Shape, paddings: Sequence[Pair]) -> nn.Sequential:
     layers: list[nn.Module] = []
     for width, padding in zip(WIDTHS, paddings, strict=True):
-        layers.append(_unit(channels, width, padding))
+        # One column comes out the same at any stride, and at 2 oneDNN's bfloat16 gradient is wrong.
+        stride = (2, 1 if image[1] == 1 else 2)
+        layers.append(_unit(channels, width, padding, stride))
         channels = width
         image = tuple((size + 2 * pad - 1) // 2 for size, pad in zip(image, padding, strict=True))
     cap = nn.Conv2d(channels, CAP_FEATURES, kernel_size=(image[0], image[1]))
     return nn.Sequential(*layers, cap, _activation(), nn.Flatten())
 
 
-def _unit(channels: int, width: int, padding: tuple[int, int]) -> nn.Sequential:
+def _unit(channels: int, width: int, padding: Pair, stride: Pair) -> nn.Sequential:
     return nn.Sequential(
         nn.Conv2d(channels, width, 3, padding=padding),
         _activation(),
-        nn.Conv2d(width, width, 3, stride=2, padding=1, bias=False),
+        nn.Conv2d(width, width, 3, stride, padding=1, bias=False),
         nn.BatchNorm2d(width, momentum=NORM_MOMENTUM),
         _activation(),
         Dropout(),
