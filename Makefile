@@ -26,7 +26,7 @@ test-slurm: install
 	tests/with_slurm.sh $(BIN)/pytest -m slurm
 
 scale: install
-	PYTHONPATH=tests $(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/scale.py build/scale
 
 agreement: install
 	OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python benchmarks/agreement.py

@@ -100,10 +100,11 @@ def test_one_training_starts_for_each_gpu_and_fails_if_torch_cannot_use_it(
 ):
     changing.settings |= {"repeats": 4, "training": {"epochs": 100_000}}
     gpus = {"PATH": path_with_two_gpus, "CUDA_VISIBLE_DEVICES": "GPU-a,GPU-b"}
-    changing.rerun("--cores", "4", succeeds=False, **gpus)
+    changing.rerun("--cores", "4", "--keep-going", succeeds=False, **gpus)
     assert "eigenage: this training is to run on a GPU, but torch" in changing.said
     logs = changing.folder.glob("work/logs/train/*/*.log")
-    assert sum("can't use one" in log.read_text() for log in logs) == 2
+    assert sum("can't use one" in log.read_text() for log in logs) == 4
+    assert max(map(int, re.findall(r"Execute (\d+) jobs", changing.said))) == 2
 
 
 def test_fast_is_found_through_an_environment_module(tmp_path, monkeypatch):

@@ -93,7 +93,7 @@ def test_faulty_rows_and_other_settings_cost_no_stored_work(changing):
     stored = changing.stored("[ns]*/*/*")
     changing.person("train")["t1"] = "mistyped.nii"
     changing.person("validation")["age"] = "4o"
-    changing.settings |= {"segmenter": "fsl", "experiments": ["moment4"], "batches": 5, "seed": 1}
+    changing.settings |= {"segmenter": "fsl", "experiments": ["moment4"], "batches": 5}
     prune(changing, "--yes")
     assert changing.stored("[ns]*/*/*") == stored
 

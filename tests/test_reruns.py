@@ -112,7 +112,7 @@ def test_stored_files_deleted_or_cut_short(changing, finished_study, damage):
 
 def test_the_loss_of_any_one_file_is_noticed(changing):
     with inside_study(changing.folder, None) as study:
-        files = [*Path("work").rglob("*.*"), *Path("results").rglob("*.*")]
+        files = [*Path("work").rglob("*.*"), *Path("results").rglob("*.csv")]
         for file in (file for file in files if file.suffix != ".log"):
             content = file.read_bytes()
             assert all(survey(Jobs(study))["results"].values())

@@ -1,15 +1,3 @@
-def gpu_request():
-    """On a cluster a training asks for a GPU unless told not to; here, if the machine has one."""
-    slurm = study.config.slurm
-    if study.config.training.device == "cpu":
-        return {}
-    return dict(
-        gpu=lambda wildcards: int(on_cluster() or local_gpus() > 0),
-        gpu_model=lambda wildcards: slurm.gpu_model,
-        slurm_partition=lambda wildcards: slurm.gpu_partition or slurm.partition,
-    )
-
-
 rule train:
     input:
         cohort_unless_done(jobs.train),

@@ -1,0 +1,114 @@
+"""What large studies cost: `make scale` runs the paper's experiments on synthetic cohorts.
+
+Every job really runs, but on coarse grey-matter maps and for one epoch. The studies stay in the
+folder given, and a second call repeats only the quick measurements.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import yaml
+
+from eigenage.bundle import WORKFLOW_ROOT
+from eigenage.demo.phantom import phantom
+from eigenage.imaging.files import Image, write_image
+from eigenage.imaging.volume import cropped
+from eigenage.progress import amount
+
+SIZES = (2_900, 29_035)
+RUNS = 3
+VOXEL_MM = 16
+SHORTCUTS = {
+    "grid": {"shape": [13, 16, 16], "voxel_mm": VOXEL_MM},
+    "training": {"epochs": 1, "batch_size": 256, "device": "cpu"},
+}
+
+
+class Cost(NamedTuple):
+    cpu_seconds: float  # of the command and all its jobs
+    peak_bytes: int  # of the largest among them
+    said: str
+
+    def __str__(self):
+        return f"{self.cpu_seconds:,.1f} s, {amount(self.peak_bytes)}"
+
+
+def cost(command, study, *flags):
+    with tempfile.TemporaryFile("w+") as output:
+        arguments = [sys.executable, "-m", "eigenage", command, study, *flags]
+        process = subprocess.Popen(arguments, stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        output.seek(0)
+        said = output.read()
+    if status:
+        sys.exit(said)
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, said)
+
+
+def typical_cost(*command, saying):
+    costs = [cost(*command) for _ in range(RUNS)]
+    assert all(saying in each.said for each in costs), costs[0].said
+    return sorted(costs)[RUNS // 2]
+
+
+def write_subject(study, number):
+    """Write a synthetic map, and return its row of the table."""
+    age, path = 44 + number * 7919 % 380 / 10, f"gm/{number % 100}/{number}.nii.gz"
+    grey = cropped(phantom(age, number, VOXEL_MM).grey, (VOXEL_MM,) * 3)
+    write_image(study / path, Image(grey, np.diag([*grey.voxel_mm, 1.0])))
+    return f"synthetic-{number}\t{age:.1f}\t{path}\n"
+
+
+def write_study(study, size):
+    study.mkdir(parents=True, exist_ok=True)
+    with ProcessPoolExecutor() as pool:
+        rows = pool.map(write_subject, [study] * size, range(size), chunksize=500)
+        (study / "subjects.tsv").write_text("".join(["participant_id\tage\tgm\n", *rows]))
+    paper = yaml.safe_load((WORKFLOW_ROOT / "config/paper.yaml").read_text())
+    (study / "config.yaml").write_text(yaml.safe_dump(paper | SHORTCUTS))
+
+
+def measure_first_run(study):
+    planned = typical_cost("run", study, "--dry-run", saying="Job stats")
+    yield "dry run, before the first run", planned
+    yield "jobs", re.search(r"^total +(\d+)", planned.said, re.MULTILINE)[1]
+    yield "`segment`, `project` and `qc`", cost("run", study, "--until", "qc")
+    yield "`gather`", cost("run", study, "--until", "gather")
+    yield "`train`, `evaluate` and `results`", cost("run", study)
+
+
+def measure_finished(study, size):
+    yield "dry run, when finished", typical_cost("run", study, "-n", saying="Nothing to be done")
+    yield "a run with nothing to do", typical_cost("run", study, saying="Nothing to be done")
+    yield "`eigenage check`", typical_cost("check", study, saying=f"{size:,} scans")
+    yield "`eigenage status`", typical_cost("status", study, saying="up to date")
+    tops = [study / name for name in ("work", "results", ".snakemake")]
+    listings = [(folders, files) for top in tops for _, folders, files in os.walk(top)]
+    yield "files a scan, all counted", f"{sum(len(files) for _, files in listings) / size:.1f}"
+    yield "entries in the fullest folder", max(sum(map(len, listing)) for listing in listings)
+
+
+def show(figures):
+    for name, figure in figures:
+        print(f"  {name}: {figure}", flush=True)
+
+
+def main(folder):
+    for size in SIZES:
+        study = folder / str(size)
+        print(f"\n{size:,} synthetic subjects: CPU time and peak memory", flush=True)
+        if not (study / "config.yaml").exists():
+            write_study(study, size)
+            show(measure_first_run(study))
+        show(measure_finished(study, size))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
