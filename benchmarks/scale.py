@@ -1,7 +1,8 @@
 """What large studies cost: `make scale` runs the paper's experiments on synthetic cohorts.
 
 Every job really runs, but on coarse grey-matter maps and for one epoch. The studies stay in the
-folder given, and a second call repeats only the quick measurements.
+folder given, and a second call repeats only the quick measurements. Disk use is measured on the
+real scans in EIGENAGE_TEST_DATA, if that is set.
 """
 
 import os
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,8 +19,9 @@ import numpy as np
 import yaml
 
 from eigenage.bundle import WORKFLOW_ROOT
+from eigenage.cohort.splits import SETS
 from eigenage.demo.phantom import phantom
-from eigenage.imaging.files import Image, write_image
+from eigenage.imaging.files import Image, decode_image, write_image
 from eigenage.imaging.volume import cropped
 from eigenage.progress import amount
 
@@ -71,8 +74,12 @@ def write_study(study, size):
     with ProcessPoolExecutor() as pool:
         rows = pool.map(write_subject, [study] * size, range(size), chunksize=500)
         (study / "subjects.tsv").write_text("".join(["participant_id\tage\tgm\n", *rows]))
+    write_config(study, SHORTCUTS)
+
+
+def write_config(study, changes):
     paper = yaml.safe_load((WORKFLOW_ROOT / "config/paper.yaml").read_text())
-    (study / "config.yaml").write_text(yaml.safe_dump(paper | SHORTCUTS))
+    (study / "config.yaml").write_text(yaml.safe_dump(paper | changes))
 
 
 def measure_first_run(study):
@@ -95,12 +102,35 @@ def measure_finished(study, size):
     yield "entries in the fullest folder", max(sum(map(len, listing)) for listing in listings)
 
 
+def measure_disk(t1_folder, study):
+    """Each real scan comes twice, once mirrored, since a study needs six people."""
+    rows = ["participant_id\tage\tt1\tsplit\n"]
+    for number, (path, step) in enumerate(product(sorted(t1_folder.iterdir()), (1, -1))):
+        image = decode_image(path.read_bytes())
+        t1 = cropped(image.volume.full()[::step], image.volume.voxel_mm)
+        write_image(study / f"{number}.nii", Image(t1, image.affine))
+        rows.append(f"{number}\t50\t{number}.nii\t{SETS[number % 3]}\n")
+    (study / "subjects.tsv").write_text("".join(rows))
+    write_config(study, {"segmenter": "builtin"})
+    yield "up to `gather`", cost("run", study, "--until", "gather")
+    for part in ("scans", "gathered"):
+        sizes = [file.stat().st_size for file in study.glob(f"work/store/{part}/*/*")]
+        yield (
+            f"store/{part}",
+            f"{len(sizes)} files, {sum(sizes) / len(rows[1:]) / 1e6:.2f} MB a scan",
+        )
+
+
 def show(figures):
     for name, figure in figures:
         print(f"  {name}: {figure}", flush=True)
 
 
 def main(folder):
+    if data := os.environ.get("EIGENAGE_TEST_DATA"):
+        print("Real scans at 1 mm, with the paper's 12 channels")
+        with tempfile.TemporaryDirectory() as study:
+            show(measure_disk(Path(data, "ixi-1mm/t1"), Path(study)))
     for size in SIZES:
         study = folder / str(size)
         print(f"\n{size:,} synthetic subjects: CPU time and peak memory", flush=True)
