@@ -14,7 +14,7 @@ from eigenage.receipts import LOGS
 
 min_version("9.27")
 
-if not workflow.configfiles:
+if workflow.is_main_process and not workflow.configfiles:
 
     configfile: "config/config.yaml"
 

@@ -72,7 +72,7 @@ def test_a_bad_path_is_refused_with_its_reason(tmp_path):
 @pytest.mark.parametrize("divisor", [100, 101], ids=["hundredths", "continuous"])
 def test_a_stored_map_comes_back_exactly(tmp_path, divisor):
     grey = volume_of(nifti(VALUES / divisor, (1, 2, 3)))
-    record = write_map(tmp_path / "map", grey)
+    record = write_map(tmp_path / "map", grey, "key")
     assert record["gm_ml"] == pytest.approx(VALUES.sum() / divisor * 6 / 1000)
     assert np.array_equal(read_map(tmp_path / "map").full(), grey.full())
     assert read_map(tmp_path / "map").voxel_mm == (1, 2, 3)

@@ -56,6 +56,13 @@ def test_check_fails_where_the_study_would(people, tmp_path, cells, settings, me
     assert message in eigenage("check", folder, succeeds=False, PATH=path_without_fast())
 
 
+def test_check_does_not_miss_an_fsl_that_conda_will_bring(people, tmp_path):
+    folder = write_study(tmp_path, people, segmenter="fsl")
+    assert "28 T1s for the fsl" in eigenage(
+        "check", folder, "--sdm", "conda", PATH=path_without_fast()
+    )
+
+
 def test_status_tells_a_finished_study_from_one_with_work_to_do(changing):
     assert "finished and up to date" in eigenage("status", changing.folder)
     changing.add("test")
@@ -105,6 +112,15 @@ def test_one_training_starts_for_each_gpu_and_fails_if_torch_cannot_use_it(
     logs = changing.folder.glob("work/logs/train/*/*.log")
     assert sum("can't use one" in log.read_text() for log in logs) == 4
     assert max(map(int, re.findall(r"Execute (\d+) jobs", changing.said))) == 2
+
+
+def test_threads_leave_room_for_as_many_gpu_trainings_as_are_asked_for(
+    changing, path_with_two_gpus
+):
+    changing.settings |= {"repeats": 5, "training": {"epochs": 1}}
+    flags = ("--cores", "16", "--resources", "gpu=5")
+    changing.rerun(*flags, succeeds=False, PATH=path_with_two_gpus, CUDA_VISIBLE_DEVICES="GPU-a")
+    assert "Execute 5 jobs" in changing.said
 
 
 def test_fast_is_found_through_an_environment_module(tmp_path, monkeypatch):

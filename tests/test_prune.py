@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 
 import pytest
+from changing_study import cut_short
 from helpers import eigenage, other_scan, write_study
 
 from eigenage.cohort.scan import Identity
@@ -92,10 +93,23 @@ def test_earlier_scans_settings_and_half_written_files_go_too(changing):
 def test_faulty_rows_and_other_settings_cost_no_stored_work(changing):
     stored = changing.stored("[ns]*/*/*")
     changing.person("train")["t1"] = "mistyped.nii"
-    changing.person("validation")["age"] = "4o"
-    changing.settings |= {"segmenter": "fsl", "experiments": ["moment4"], "batches": 5}
+    changing.person("test")["age"] = "4o"
+    cut_short(changing.own_copy(changing.person("validation"), "half-copied"))
+    changing.settings |= {"segmenter": "fsl", "max_excluded_share": 0.2}
+    changing.settings |= {"experiments": ["moment4"], "batches": 5}
     prune(changing, "--yes")
     assert changing.stored("[ns]*/*/*") == stored
+
+
+def test_a_replaced_scan_goes_once_its_successor_is_mapped(changing):
+    row = changing.person("test")
+    old_files = f"scans/*/{marks_of(row)[-1]}*"
+    row["t1"] = other_scan(changing.folder.parent / "rescan.nii", seed=500)
+    prune(changing, "--yes")
+    assert len(changing.stored(old_files)) == 4
+    changing.rerun("--until", "segment")
+    prune(changing, "--yes")
+    assert not changing.stored(old_files)
 
 
 @pytest.mark.parametrize(

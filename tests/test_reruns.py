@@ -31,6 +31,15 @@ def test_nothing_changed_but_mtimes_and_snakemakes_records(changing):
     assert "Nothing to be done" in changing.said
 
 
+def test_a_study_is_the_same_under_any_spelling_of_its_path(changing, tmp_path):
+    row = changing.person("test")
+    row["t1"] = Path(shutil.copy(row["t1"], changing.folder)).name
+    changing.rerun()
+    (tmp_path / "link").symlink_to(changing.folder)
+    assert "Nothing to be done" in run(tmp_path / "link")
+    assert "up to date" in eigenage("status", changing.folder / "../study")
+
+
 def test_a_scan_moved_touched_and_replaced_by_an_older_file(changing):
     scan = changing.own_copy(changing.person("train"), "moved")
     assert changing.rerun() == {}
@@ -181,3 +190,18 @@ def test_a_study_goes_on_after_its_controller_is_stopped_and_killed(changing):
             wait_for(lambda: log.exists() and "resuming" in log.read_text())
         assert f"resuming in epoch {stopped_in}\n" in log.read_text()
         assert "controller was killed" in eigenage("status", folder)
+
+
+def test_a_job_that_outlives_its_controller_holds_back_prune_and_new_runs(changing):
+    changing.settings["training"] = {"epochs": 100_000, "batch_size": 4, "device": "cpu"}
+    folder = changing.write()
+    with running(folder) as controller:
+        wait_for(lambda: epoch_reached(folder))
+        controller.kill()
+        controller.wait()
+        job = re.search(r"still at work: process (\d+) on", eigenage("status", folder))
+        assert job[0] in eigenage("prune", folder, "--yes", succeeds=False)
+        assert job[0] in run(folder, succeeds=False)
+        os.kill(int(job[1]), signal.SIGTERM)
+        wait_for(lambda: "stopped in epoch" in eigenage("status", folder))
+        eigenage("prune", folder, "--yes")

@@ -74,9 +74,14 @@ def test_each_job_asks_for_what_it_needs_and_a_gpu_that_does_not_work_fails(
     assert submitted(folder, "segment")[0]["TimeLimit"] == "40:00"  # FAST, for six scans
 
 
+def test_a_refused_submission_gives_slurms_reason(six_people, tmp_path):
+    folder = write_study(tmp_path, six_people, slurm={"partition": "nosuch"})
+    assert "invalid partition" in run(folder, *PROFILE, succeeds=False)
+
+
 def test_a_study_survives_a_cancelled_job_preemption_and_its_controllers_death(people, tmp_path):
     folder = write_study(tmp_path / "study", people, slurm=SLURM, training=LONG_TRAINING)
-    table = (folder / "subjects.tsv").read_text()
+    inputs = {path: path.read_text() for path in folder.iterdir()}
     log = folder / "work/logs/train/eigen1-2/0.log"
 
     def training_past(epoch):
@@ -93,9 +98,11 @@ def test_a_study_survives_a_cancelled_job_preemption_and_its_controllers_death(p
     with running(folder, *PROFILE, *ONE_THREAD) as controller:
         # Jobs must see the study as it was when it was started.
         wait_for(lambda: submitted(folder))
-        (folder / "subjects.tsv").write_text("half edited")
+        for path in inputs:
+            path.write_text("half: [edited")
         wait_for(lambda: submitted(folder, "train"))
-        (folder / "subjects.tsv").write_text(table)
+        for path, text in inputs.items():
+            path.write_text(text)
 
         job = training_past(1)
         execute("scancel", job)

@@ -23,4 +23,4 @@ scheduler: greedy
 # The jobs' receipts decide what is stale, so Snakemake needs no records of its own.
 rerun-triggers: mtime
 drop-metadata: true
-quiet: rules
+# No `quiet: rules` here: it would hide why sbatch refused a job.

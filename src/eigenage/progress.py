@@ -1,12 +1,15 @@
 """What a command or a job says while it works, and when it has to stop."""
 
+import fcntl
 import logging
+import os
+import platform
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import TextIO, TypeVar
 
 from eigenage.errors import EigenageError
 
@@ -37,7 +40,7 @@ def show_progress() -> None:
 def job_log(path: str) -> Iterator[None]:
     """Send a job's messages to the terminal and to its log file, and its failure to the file."""
     show_progress()
-    log.addHandler(logging.FileHandler(path, mode="w", encoding="utf-8"))
+    log.addHandler(logging.StreamHandler(_claimed(Path(path))))
     try:
         yield
     except EigenageError as error:
@@ -49,6 +52,25 @@ def job_log(path: str) -> Iterator[None]:
     except Exception:
         log.exception("%sthe job failed", PREFIX)
         raise SystemExit(1) from None
+
+
+def _claimed(log_file: Path) -> TextIO:
+    """The log, locked for as long as this process lives: a job can outlive its controller."""
+    file = log_file.open("w", encoding="utf-8")
+    print(f"process {os.getpid()} on {platform.node()}", file=file, flush=True)
+    with suppress(OSError):  # a cluster's file system may have no locks
+        fcntl.flock(file, fcntl.LOCK_EX)
+    return file
+
+
+def writer_of(log_file: Path) -> str | None:
+    """The process that has claimed the log, if it is still alive."""
+    with suppress(OSError), log_file.open(encoding="utf-8", errors="replace") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return file.readline().rstrip()
+    return None
 
 
 def failure_in(log_file: Path) -> str | None:

@@ -3,6 +3,7 @@
 None of these files is a Snakemake output, since Snakemake deletes outputs before it reruns a job.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -35,6 +36,9 @@ class Store:
 
     def map_path(self, map_key: str) -> Path:
         return self._scan_file(map_key, "map")
+
+    def maps(self) -> Iterator[Path]:
+        return self.scans.glob("*/[!.]*.map.safetensors")
 
     def channels_path(self, map_key: str, axis: str) -> Path:
         settings = digest(self.preprocessing.channel_settings())

@@ -47,6 +47,14 @@ def request(need):
     )
 
 
+def training_threads(wildcards):
+    """On few cores, networks side by side train faster than threads within one."""
+    side_by_side = 4
+    if study.config.training.device != "cpu":  # leave a core for every GPU's training
+        side_by_side = max(4, workflow.global_resources.get("gpu").value or local_gpus())
+    return min(4, max(1, (workflow.resource_settings.cores or 1) // side_by_side))
+
+
 def gpu_request():
     """On a cluster a training asks for a GPU unless told not to; here, if the machine has one."""
     slurm = study.config.slurm

@@ -14,6 +14,7 @@ onstart:
     controller.note_start()
     if on_cluster():
         study.freeze()
+        workflow.config_settings.configfiles = []  # or each job would parse the live file too
     elif workflow.global_resources.get("gpu").value is None:
         workflow.register_resource("gpu", local_gpus())  # one training for each
 

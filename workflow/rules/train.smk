@@ -7,8 +7,7 @@ rule train:
         "work/logs/train/{experiment}/{repeat}.log",
     conda:
         "../../envs/python.yaml"
-    # On few cores, networks side by side train faster than threads within one.
-    threads: min(4, max(1, (workflow.resource_settings.cores or 1) // 4))
+    threads: training_threads
     resources:
         **request(needs.train) | gpu_request(),
     params:

@@ -6,7 +6,7 @@ from eigenage.cli.study_folder import inside_study
 from eigenage.upkeep.forecast import forecast
 
 
-def check(folder: Path, configfile: Path | None) -> None:
+def check(folder: Path, configfile: Path | None, sdm: str | None) -> None:
     with inside_study(folder, configfile) as study:
-        for line in forecast(study):
+        for line in forecast(study, conda=sdm == "conda"):
             print(line, flush=True)

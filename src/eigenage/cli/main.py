@@ -65,7 +65,8 @@ def build_parser() -> argparse.ArgumentParser:
         )
         return study
 
-    study_command("check", "show what a study holds, and the jobs and disk to expect")
+    check = study_command("check", "show what a study holds, and the jobs and disk to expect")
+    check.add_argument("--sdm", choices=["conda"], help="if the study will be run with this flag")
 
     run = command(
         "run",

@@ -23,7 +23,7 @@ def segment_batch(batch: Batch, store: Store, fsl_module: str | None, receipt: R
     outcomes, maps, missed = {}, [], []
     for key, source in with_progress(list(batch.items()), "segmenting: scan"):
         try:
-            outcomes[key] = _ensure_map(source, store)
+            outcomes[key] = _ensure_map(key, source, store)
             maps.append(store.map_path(outcomes[key]["map_key"]))
         except UnusableScanError as error:
             outcomes[key] = {"reason": str(error)}
@@ -35,11 +35,11 @@ def segment_batch(batch: Batch, store: Store, fsl_module: str | None, receipt: R
     receipt.write({"scans": outcomes}, maps, missed)
 
 
-def _ensure_map(source: Source, store: Store) -> Record:
+def _ensure_map(key: str, source: Source, store: Store) -> Record:
     content = source.read()
     map_key = store.map_key(source.kind, content)
     path = store.map_path(map_key)
     if not (record := stored_record(path)):
-        volume = decode_image(content).volume
-        record = write_map(path, grey_matter(volume, source.kind, store.preprocessing.segmenter))
+        volume, segmenter = decode_image(content).volume, store.preprocessing.segmenter
+        record = write_map(path, grey_matter(volume, source.kind, segmenter), key)
     return {"map_key": map_key, "gm_ml": record["gm_ml"], "voxels": record["voxels"]}

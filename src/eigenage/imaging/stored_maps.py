@@ -10,13 +10,14 @@ from eigenage.imaging.volume import Volume
 from eigenage.storage import Record
 
 
-def write_map(path: Path, grey: Volume) -> Record:
-    """Store the map, and return its record."""
+def write_map(path: Path, grey: Volume, scan_key: str) -> Record:
+    """Store the map, and return its record. The key tells `prune` whose it is."""
     percent = np.rint(grey.values * 100)
     # Both segmenters count in hundredths, which take a byte each.
     is_percent = np.abs(percent / 100 - grey.values).max() < 2e-6
     values = percent.astype(np.uint8) if is_percent else grey.values
     record = {
+        "scan": scan_key,
         "corner": grey.corner,
         "full_shape": grey.full_shape,
         "voxel_mm": grey.voxel_mm,

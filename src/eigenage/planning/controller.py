@@ -8,6 +8,8 @@ from pathlib import Path
 
 from eigenage.errors import EigenageError
 from eigenage.planning.study import FROZEN
+from eigenage.progress import writer_of
+from eigenage.receipts import LOGS
 from eigenage.storage import sound_record, write_record
 
 RECORD = Path("work/controller.json")
@@ -64,6 +66,11 @@ def queued_jobs() -> list[str]:
     return [job for job, _, log in jobs if log.startswith(logs)]
 
 
+def running_jobs() -> list[str]:
+    """The process of each job that is at work."""
+    return list(filter(None, map(writer_of, LOGS.rglob("*.log"))))
+
+
 def check_path_suits_a_cluster(folder: Path) -> None:
     """Snakemake quotes it for each job's shell as Python would, which is not always the same."""
     path = str(folder)
@@ -89,4 +96,9 @@ def check_no_jobs_are_left() -> None:
         raise EigenageError(
             f"SLURM still has {len(jobs)} of this study's jobs from an earlier run. Wait for them, "
             f"or cancel them; either way their work is kept.\n  scancel {' '.join(jobs)}"
+        )
+    if processes := running_jobs():
+        raise EigenageError(
+            f"jobs from an earlier run are still at work: {', '.join(processes)}. Wait for them, "
+            "or stop them with `kill`; either way their work is kept."
         )

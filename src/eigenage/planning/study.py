@@ -11,7 +11,7 @@ from eigenage.cohort.scan import Row, Source
 from eigenage.cohort.splits import check_set_sizes
 from eigenage.cohort.table import read_table, users_path
 from eigenage.config import check_config, read_settings
-from eigenage.errors import UnusableScanError
+from eigenage.errors import EigenageError, UnusableScanError
 from eigenage.imaging.fsl_path import find_fast, fsl_environment
 from eigenage.learning.plan import Training
 from eigenage.storage import digest, replacing
@@ -27,7 +27,8 @@ class Study:
         path = Path(config_path).absolute()
         read_settings(path)  # Snakemake let any repeated key pass
         self.config = check_config(settings, path)
-        self.table = users_path(str(self.config.subjects), path.parent)
+        folder = path.parent.resolve()  # its spelling would get into the batches' stamps
+        self.table = users_path(str(self.config.subjects), folder)
         self.store = Store(Path("work/store"), self.config.preprocessing)
         self.experiments = {experiment.name: experiment for experiment in self.config.experiments}
 
@@ -75,10 +76,15 @@ class Study:
 
     def check_fast(self, batches: Iterable[str]) -> None:
         """Refuse, before any job, to segment these batches with an FSL that isn't there."""
-        if self.config.segmenter == "fsl":
+        if self.config.segmenter != "fsl":
+            return
+        try:
+            find_fast(fsl_environment(self.config.fsl_module))
+        except EigenageError:
+            # Asked last, since it takes reading the scans.
             sources = (source for name in batches for source in self.batches[name].values())
             if any(map(self._needs_segmenting, sources)):
-                find_fast(fsl_environment(self.config.fsl_module))
+                raise
 
     def _needs_segmenting(self, source: Source) -> bool:
         if source.kind != "t1":

@@ -19,10 +19,10 @@ from eigenage.upkeep.survey import Survey, finished, survey
 CAUSES_SHOWN = 20
 
 
-def forecast(study: Study) -> Iterator[str]:
-    """Yield lines, and then raise what would stop the study."""
-    config = study.config
-    done = survey(Jobs(study)) if study.batches else {}
+def forecast(study: Study, conda: bool) -> Iterator[str]:
+    """Yield lines, and then raise what would stop the study. With `conda`, jobs bring FSL."""
+    config, jobs = study.config, Jobs(study)
+    done = survey(jobs) if study.batches else {}
     screening = screen(study.rows, [job.path for job in finished(done.get("project", {}))])
     rows = [_opened(row) for row in with_progress(screening.rows, "looking for files: row")]
 
@@ -36,7 +36,9 @@ def forecast(study: Study) -> Iterator[str]:
     for fold, sizes in enumerate(set_sizes(rows, config.seed, config.repeats)):
         yield f"fold {fold} {''.join(f'{sizes[name]:12,}' for name in SETS)}"
     yield from _costs(study, done)
-    study.check_fast(study.batches)
+    if not conda:
+        segmented = finished(done["segment"])
+        study.check_fast(name for name in study.batches if jobs.segment(name) not in segmented)
 
 
 def _opened(row: Row) -> Row:

@@ -22,11 +22,14 @@ def describe_status(study: Study) -> Iterator[str]:
     jobs = Jobs(study)
     done = survey(jobs)
     place, queued = controller.whereabouts(), controller.queued_jobs()
+    running = controller.running_jobs()
     yield _headline(done, place)
     if queued:
         yield f"SLURM has {len(queued)} of its jobs." + (
             "" if place else f" To cancel them: scancel {' '.join(queued)}"
         )
+    elif running and not place:
+        yield f"Some of its jobs are still at work: {', '.join(running)}."
     yield ""
     for rule, receipts in done.items():
         yield f"{rule:9}{len(finished(receipts)):5} of {len(receipts)} jobs done"
@@ -38,7 +41,7 @@ def describe_status(study: Study) -> Iterator[str]:
     yield f"\nScans: {read:,} ready, {waiting:,} in jobs yet to finish, {left_out:,} left out."
     yield from describe_causes(screening.rows).splitlines()
 
-    is_active = bool(place or queued)
+    is_active = bool(place or queued or running)
     if finished(done["gather"]) and not all(done["train"].values()):
         yield ""
         for name in study.experiments:

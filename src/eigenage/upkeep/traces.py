@@ -4,7 +4,7 @@ Work on the remaining scans is spared, whatever settings it was done with.
 """
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from eigenage.planning.study import FROZEN, Study
 from eigenage.progress import with_progress
 from eigenage.receipts import LOGS, RECEIPTS
 from eigenage.spreadsheet import as_text
-from eigenage.storage import PARTIAL_FILES, replacing, sound_record
+from eigenage.storage import PARTIAL_FILES, replacing, sound_record, stored_record
 from eigenage.store import FoldFolder, hash_image, image_key
 from eigenage.upkeep.survey import Survey, finished, survey
 
@@ -44,19 +44,19 @@ class Rows:
 
 def find_files(study: Study) -> dict[str, list[Path]]:
     """Files and folders, under a description of each kind."""
-    jobs, store = Jobs(study), study.store
-    done = survey(jobs)
+    store, done = study.store, survey(Jobs(study))
     folds = {folder: _seen(FoldFolder(folder)) for folder in store.networks.glob("*/")}
-    images = _images_in_use(jobs, done, list(filter(None, folds.values())))
+    named = _named_images(study, done)
+    images = {*named.values(), *_stand_ins(study, named, filter(None, folds.values()))}
     found = {
         "Maps and channels": [
             file for file in store.scans.glob("*/*") if image_key(file.name) not in images
         ],
         "Networks and checkpoints that saw those scans": [
-            folder
-            for folder, seen in folds.items()
-            if not seen or not images.issuperset(seen.values())
+            folder for folder, seen in folds.items() if seen and set(seen.values()) - images
         ],
+        "Networks that may have: their list of scans is lost. Run the study first to keep those "
+        "in use": [folder for folder, seen in folds.items() if not seen],
         "Records and arrays that are out of date": list(_outdated(study, done)),
         "Logs and leftovers, which can hold ids and paths": list(_logs_and_leftovers()),
     }
@@ -87,9 +87,8 @@ def _seen(folder: FoldFolder) -> dict[str, str] | None:
     return record["scans"] if record else None
 
 
-def _images_in_use(jobs: Jobs, done: Survey, seen: list[dict[str, str]]) -> set[str]:
-    """The keys of the images that the table names."""
-    study = jobs.study
+def _named_images(study: Study, done: Survey) -> dict[str, str]:
+    """The keys of the images that the table names, by scan."""
     images = {
         key: image_key(outcome["map_key"])
         for receipt in finished(done["segment"])
@@ -106,9 +105,19 @@ def _images_in_use(jobs: Jobs, done: Survey, seen: list[dict[str, str]]) -> set[
             rows.append(row.left_out(str(error)))
     # So many faults are more likely a disk that isn't mounted than a wish to delete.
     check_excluded_share(rows, study.config.max_excluded_share)
-    # A row with a mistyped age or path is no withdrawal, and must not cost every network.
-    faulty = {row.identity.key for row in rows} - images.keys()
-    return {*images.values(), *(scans[key] for scans in seen for key in faulty & scans.keys())}
+    return images
+
+
+def _stand_ins(study: Study, named: dict[str, str], seen: Iterable[dict[str, str]]) -> set[str]:
+    """The earlier images of rows that have no map now: a typo or a bad copy is no withdrawal."""
+    maps = {image_key(path.name): path for path in study.store.maps()}
+    keys = (row.identity.key for row in study.rows)
+    unmapped = {key for key in keys if named.get(key) not in maps}
+    records = {image: stored_record(maps[image]) for image in maps.keys() - named.values()}
+    return {
+        *(image for image, record in records.items() if record and record["scan"] in unmapped),
+        *(scans[key] for scans in seen for key in unmapped & scans.keys()),
+    }
 
 
 def _outdated(study: Study, done: Survey) -> Iterator[Path]:
