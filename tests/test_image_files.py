@@ -3,10 +3,11 @@ import gzip
 import nibabel as nib
 import numpy as np
 import pytest
-from helpers import nifti, volume_of
+from helpers import AXIS_ORDERS, nifti, volume_of
 
 from eigenage.cohort.scan import MAX_FILE_BYTES, Source
 from eigenage.errors import UnusableScanError
+from eigenage.imaging import voxels
 from eigenage.imaging.files import decode_image
 from eigenage.imaging.stored_maps import read_map, write_map
 
@@ -32,11 +33,29 @@ def with_header(**fields):
         (nib.Nifti1Image(VALUES.astype(np.uint8), np.eye(4)).to_bytes(), 1),
         (with_header(scl_slope=0.5, scl_inter=0), 0.5),
         (with_header(scl_slope=0), 1),
+        (nib.Nifti1Image(VALUES, np.eye(4), nib.Nifti1Header(endianness=">")).to_bytes(), 1),
     ],
-    ids=["plain", "gzip", "NIfTI-2", "fourth axis", "uint8", "scaled", "slope 0"],
+    ids=["plain", "gzip", "NIfTI-2", "fourth axis", "uint8", "scaled", "slope 0", "big-endian"],
 )
 def test_forms_of_one_image(content, factor):
     assert np.array_equal(decode_image(content).volume.full(), VALUES * factor)
+
+
+@pytest.mark.parametrize("slab_bytes", [1, 5000])
+@pytest.mark.parametrize("intercept", [0, -3])
+def test_an_image_read_in_slabs_is_what_nibabel_reads(monkeypatch, slab_bytes, intercept):
+    monkeypatch.setattr(voxels, "SLAB_BYTES", slab_bytes)
+    random = np.random.default_rng(0)
+    for order in AXIS_ORDERS:
+        sparse = VALUES * (random.random(VALUES.shape) < 0.005)
+        content = nifti(sparse, (1, 2, 3)).as_reoriented(order).to_bytes()
+        header = nib.Nifti1Header(content[:348])
+        header.set_slope_inter(0.3, intercept)
+        content = header.binaryblock + content[348:]
+        expected = nib.as_closest_canonical(nib.Nifti1Image.from_bytes(content)).get_fdata()
+        volume = decode_image(content).volume
+        assert np.array_equal(volume.full(), expected.astype(np.float32))
+        assert volume.voxel_mm == (1, 2, 3)
 
 
 BAD_IMAGES = {

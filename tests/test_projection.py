@@ -5,7 +5,7 @@ import pytest
 from helpers import AXIS_ORDERS, all_channels, nifti
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import ndimage, stats
 
 from eigenage.channels import ALL_CHANNELS
 from eigenage.demo.phantom import phantom
@@ -55,6 +55,12 @@ def test_real_maps_match_the_definition(real_data, name, grid):
     image = nib.load(real_data / f"{name}_pve_1.nii.gz")
     image.set_data_dtype(np.float64)  # or nibabel would round it anew on the way to our reader
     assert_matches_definition(image, grid)
+
+
+@pytest.mark.parametrize("smoothing", [1, 2, 4])
+def test_smoothed_maps_whose_later_eigenvalues_are_tiny_match_the_definition(smoothing):
+    grey = ndimage.gaussian_filter(phantom(50, seed=1, voxel_mm=4).grey, smoothing)
+    assert_matches_definition(nifti(grey, 4), Grid((52, 64, 64), 4))
 
 
 def line_moments(line):

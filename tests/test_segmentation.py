@@ -29,7 +29,7 @@ def test_real_scans_agree_with_fast(real_data, scan):
     t1 = decode_image((real_data / folder / "t1" / f"{name}.nii.gz").read_bytes()).volume
     fast = nib.load(real_data / folder / "fast" / f"{name}_pve_1.nii.gz").get_fdata()
     ours = grey_matter(t1, "t1", "builtin").full()
-    assert correlation(ours, fast, t1.full() > 0) >= 0.999
+    assert correlation(ours, fast, t1.full() > 0) >= 0.9995
     assert ours.sum(dtype=float) == pytest.approx(fast.sum(), rel=0.005)
 
 

@@ -8,7 +8,7 @@ ScanKind = Literal["t1", "gm"]
 Shape = tuple[int, ...]
 
 # Raise a version when a change alters that step's results: studies then redo the step.
-VERSIONS = {"read": 1, "builtin": 1, "fsl": 1, "project": 1}
+VERSIONS = {"read": 2, "builtin": 2, "fsl": 1, "project": 2}
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,19 @@
 import io
 from dataclasses import dataclass
 from math import prod
+from operator import itemgetter
 from pathlib import Path
+from typing import cast
 
 import nibabel as nib
 import numpy as np
 from isal import igzip
 from nibabel import orientations
+from nibabel.arrayproxy import ArrayProxy
 
 from eigenage.errors import UnusableScanError
-from eigenage.imaging.volume import Doubles, Floats, Volume, cropped
+from eigenage.imaging.volume import Doubles, Volume
+from eigenage.imaging.voxels import read_box
 from eigenage.storage import replacing
 
 MAX_VOXELS = 512**3
@@ -30,17 +34,13 @@ class Image:
 def decode_image(content: bytes) -> Image:
     """Decode a NIfTI file's bytes. Voxels that aren't finite become 0."""
     try:
-        values, affine = _decode_nifti(content)
+        stored, affine = _decode_nifti(content)
     except (UnusableScanError, MemoryError):
         raise
     except Exception as error:  # the bytes are in memory, so any fault is the file's own
         detail = " ".join(str(error).split())
         raise UnusableScanError(f"damaged image: {detail}") from error
-    values[~np.isfinite(values)] = 0
-    orientation = orientations.io_orientation(affine)
-    voxel_mm = nib.affines.voxel_sizes(affine)[np.argsort(orientation[:, 0])]
-    ras = orientations.apply_orientation(values, orientation)
-    return Image(cropped(ras, tuple(voxel_mm.tolist())), affine)
+    return Image(_in_ras_order(stored, affine), affine)
 
 
 def write_image(path: Path, image: Image) -> None:
@@ -54,7 +54,8 @@ def write_image(path: Path, image: Image) -> None:
         partial.write_bytes(igzip.compress(content, mtime=0) if path.suffix == ".gz" else content)
 
 
-def _decode_nifti(content: bytes) -> tuple[Floats, Doubles]:
+def _decode_nifti(content: bytes) -> tuple[Volume, Doubles]:
+    """The volume, with its axes still in the file's order, and its affine."""
     stream = io.BytesIO(content)
     with igzip.open(stream) if content.startswith(GZIP_MAGIC) else stream as file:
         start = file.read(nib.Nifti2Header.sizeof_hdr)
@@ -64,9 +65,20 @@ def _decode_nifti(content: bytes) -> tuple[Floats, Doubles]:
             raise UnusableScanError("not a NIfTI image: it must be a .nii or .nii.gz file")
         nifti = kind.from_stream(file)
         _check_header(nifti)
-        values = nifti.get_fdata(dtype=np.float32).reshape(nifti.shape[:3], order="F")
+        values, corner = read_box(file, cast(ArrayProxy, nifti.dataobj))
         file.read(2**20)  # gzip verifies its checksum only on reaching the end
-    return np.asarray(values, np.float32), nifti.affine
+    voxel_mm = tuple(nib.affines.voxel_sizes(nifti.affine).tolist())
+    return Volume(values, corner, nifti.shape[:3], voxel_mm), nifti.affine
+
+
+def _in_ras_order(stored: Volume, affine: Doubles) -> Volume:
+    orientation = orientations.io_orientation(affine)
+    far_corner = np.subtract(stored.full_shape, stored.corner) - stored.values.shape
+    corner = np.where(orientation[:, 1] > 0, stored.corner, far_corner).tolist()
+    in_order = itemgetter(*np.argsort(orientation[:, 0]))
+    values = orientations.apply_orientation(stored.values, orientation)
+    turned = Volume(values, *map(in_order, (corner, stored.full_shape, stored.voxel_mm)))
+    return turned.with_values(values)
 
 
 def _check_header(nifti: nib.Nifti1Image) -> None:

@@ -18,7 +18,7 @@ def grey_matter(volume: Volume, kind: ScanKind, segmenter: Segmenter) -> Volume:
     """Segment a T1, or check a ready map. Either way the values lie between 0 and 1."""
     if kind == "gm":
         grey = ready_map(volume)
-        if np.isin(grey.values, (0, 1)).all():
+        if not ((grey.values > 0) & (grey.values < 1)).any():
             raise UnusableScanError("not a grey-matter map: it has one value, like a mask")
         return grey
     # Each back end is imported only when used: numba is slow to load.
@@ -32,9 +32,10 @@ def grey_matter(volume: Volume, kind: ScanKind, segmenter: Segmenter) -> Volume:
 def standardised_t1(volume: Volume) -> Volume:
     """What both segmenters get: a zero background, and a brain whose median is 1,000."""
     volume = _without_negatives(volume)
-    brain = volume.values[volume.values > 0]
+    brain = np.sort(volume.values.T[volume.values.T > 0])  # quicker than np.median selects
     _check_stripped_t1(brain, volume)
-    return volume.with_values(volume.values / np.median(brain) * np.float32(MEDIAN_INTENSITY))
+    median = brain[[(brain.size - 1) // 2, brain.size // 2]].mean()
+    return volume.with_values(volume.values / median * np.float32(MEDIAN_INTENSITY))
 
 
 def _without_negatives(volume: Volume) -> Volume:
@@ -62,10 +63,10 @@ def _check_stripped_t1(brain: np.ndarray, volume: Volume) -> None:
 
 def ready_map(volume: Volume) -> Volume:
     """A map made elsewhere, checked and clamped to 0..1."""
-    positive = volume.values[volume.values > 0]
-    if np.count_nonzero(positive > 1.5) > positive.size / 2:
+    values = volume.values
+    if np.count_nonzero(values > 1.5) > np.count_nonzero(values > 0) / 2:
         raise UnusableScanError(
-            f"not a grey-matter map: its values reach {positive.max():.4g}, where fractions from "
+            f"not a grey-matter map: its values reach {values.max():.4g}, where fractions from "
             "0 to 1 are needed. A T1 must be segmented first"
         )
-    return volume.with_values(np.clip(volume.values, 0, 1))
+    return volume.with_values(np.clip(values, 0, 1))

@@ -22,17 +22,15 @@ def write_map(path: Path, grey: Volume, scan_key: str) -> Record:
         "full_shape": grey.full_shape,
         "voxel_mm": grey.voxel_mm,
         "gm_ml": grey.total_ml,
-        "voxels": sha256(values.tobytes()).hexdigest()[:24],
+        "voxels": sha256(values.tobytes("F")).hexdigest()[:24],
     }
-    return write_compressed(path, {"values": values}, record)
+    return write_compressed(path, {"values": values.T}, record)
 
 
 def read_map(path: Path) -> Volume:
     arrays, record = read_compressed(path)
-    stored = arrays["values"]
-    values = stored.astype(np.float32)
-    if stored.dtype == np.uint8:
-        values /= 100
+    stored = arrays["values"].T
+    values = stored / np.float32(100 if stored.dtype == np.uint8 else 1)
     return Volume(
         values,
         tuple(record["corner"]),

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ Doubles = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Volume:
-    values: Floats
+    values: Floats  # R varies fastest, as in a NIfTI file, so kernels take `values.T`
     corner: Shape
     full_shape: Shape
     voxel_mm: tuple[float, ...]
@@ -33,7 +34,7 @@ class Volume:
         """Other values in the same box, which then shrinks to fit them."""
         box = nonzero_box(values)
         corner = tuple(old + side.start for old, side in zip(self.corner, box, strict=True))
-        return replace(self, values=np.ascontiguousarray(values[box]), corner=corner)
+        return replace(self, values=np.asfortranarray(values[box]), corner=corner)
 
     def full(self) -> Floats:
         """The whole field of view."""
@@ -51,11 +52,14 @@ def box_at(corner: Shape, shape: Shape) -> tuple[slice, ...]:
     return tuple(slice(start, start + size) for start, size in zip(corner, shape, strict=True))
 
 
-def nonzero_box(values: Floats) -> tuple[slice, ...]:
+def nonzero_box(values: NDArray[Any]) -> tuple[slice, ...]:
+    """The smallest box that holds all that isn't zero. It is quickest if axis 0 varies fastest."""
     occupied = values != 0
-    plane = occupied.any(axis=2)
-    profiles = (plane.any(axis=1), plane.any(axis=0), occupied.any(axis=(0, 1)))
-    if not plane.any():
+    if not occupied.any():
         raise UnusableScanError("empty image: every voxel is zero")
-    ends = (np.flatnonzero(profile)[[0, -1]].tolist() for profile in profiles)
-    return tuple(slice(first, last + 1) for first, last in ends)
+    box: list[slice] = []
+    while occupied.ndim:
+        (filled,) = occupied.any(axis=tuple(range(occupied.ndim - 1))).nonzero()
+        box.insert(0, slice(int(filled[0]), int(filled[-1]) + 1))
+        occupied = occupied.any(axis=-1)
+    return tuple(box)

@@ -1,21 +1,36 @@
 """The eigenslice channels."""
 
-import numpy as np
+from typing import Any
 
-from eigenage.imaging.volume import Doubles
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenage.imaging.volume import Doubles, Floats
 
 MIN_EIGENVALUE_SHARE = 1e-6
 MIN_DECISIVE_SUM = 1e-4
+# float32 is trusted with an eigenvector that is this far from its neighbours and from a sign flip.
+CLEAR_GAP_SHARE, CLEAR_SUM = 2e-5, 1e-3
 
 
-def eigenslices(slices: Doubles, count: int) -> Doubles:
+def eigenslices(slices: Floats, count: int) -> Floats:
     """The first `count` eigenslices of the rows of `slices`, one a row."""
-    eigenvalues, eigenvectors = np.linalg.eigh(slices @ slices.T)
-    rank = int(np.sum(eigenvalues >= MIN_EIGENVALUE_SHARE * eigenvalues[-1]))
-    mixtures = np.zeros((count, len(slices)))
-    for k in range(min(count, rank)):
-        mixtures[k] = _signed(eigenvectors[:, -1 - k])
-    return mixtures @ slices
+    for precision in (np.float32, np.float64):
+        matrix: NDArray[Any] = slices.astype(precision, copy=False)
+        eigenvalues, eigenvectors = np.linalg.eigh(np.asarray(matrix @ matrix.T, np.float64))
+        shares, vectors = eigenvalues[::-1] / eigenvalues[-1], eigenvectors.T[::-1][:count]
+        if _is_clear(shares, vectors):
+            break
+    mixtures = np.zeros((count, len(slices)), precision)
+    for k, vector in enumerate(vectors):
+        if shares[k] >= MIN_EIGENVALUE_SHARE:
+            mixtures[k] = _signed(vector)
+    return np.asarray(mixtures @ matrix, np.float32)
+
+
+def _is_clear(shares: Doubles, vectors: Doubles) -> bool:
+    gaps = -np.diff(shares, append=0)[: len(vectors)]
+    return bool(gaps.min() >= CLEAR_GAP_SHARE and np.abs(vectors.sum(axis=1)).min() >= CLEAR_SUM)
 
 
 def _signed(vector: Doubles) -> Doubles:

@@ -1,13 +1,15 @@
 """Step 5: each voxel's tissue weights, given its intensity and its neighbours' weights."""
 
 import numpy as np
-from numba import njit
-from numpy import float32
+from numpy import float32, uint64
 from numpy.typing import NDArray
 
 from eigenage.imaging.builtin.brain import Brain
 from eigenage.imaging.builtin.tissues import Tissues
 from eigenage.imaging.volume import Floats
+from eigenage.kernels import inlined, kernel
+
+Curve = tuple[float32, float32, float32]  # a log density's mean, curvature and height
 
 
 class MeanField:
@@ -21,80 +23,75 @@ class MeanField:
         self._leads = np.zeros((2, brain.mask.size), float32)
 
     def sweep(self, values: Floats, tissues: Tissues, beta: float) -> None:
+        # The neighbourhood is symmetric, so half of it is enough. Loops over tuples are unrolled.
+        half = slice(self.brain.neighbours.size // 2)
+        curves = (tissues.means, -0.5 / tissues.variances, -0.5 * np.log(tissues.variances))
         _sweep(
             values,
-            tissues.means.astype(float32),
-            (-0.5 / tissues.variances).astype(float32),
-            (-0.5 * np.log(tissues.variances)).astype(float32),
+            tuple(map(tuple, np.array(curves, float32).T)),
             self.brain.runs,
-            self.brain.neighbours,
-            float32(beta) * self.brain.couplings,
+            tuple(self.brain.neighbours[half]),
+            tuple(float32(beta) * self.brain.couplings[half]),
             self._leads,
             self.weights,
         )
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@kernel
 def _sweep(
     values: Floats,
-    means: Floats,
-    curvatures: Floats,
-    heights: Floats,
+    curves: tuple[Curve, ...],
     runs: NDArray[np.int64],
-    neighbours: NDArray[np.int64],
-    couplings: Floats,
+    neighbours: tuple[int, ...],
+    couplings: tuple[float32, ...],
     leads: Floats,
     weights: Floats,
 ) -> None:
-    """Update one run at a time, in short loops that the compiler vectorises."""
-    buffer = np.empty((3, runs[:, 2].max()), float32)
+    """Update one run at a time. Indices are unsigned, or the loops wouldn't vectorise."""
+    pulls = np.empty((2, runs[:, 2].max()), float32)
     for in_box, in_list, length in runs:
-        here, listed = slice(in_box, in_box + length), slice(in_list, in_list + length)
-        for tissue in range(3):
-            scores = buffer[tissue, :length]
-            _fit(scores, values[listed], means[tissue], curvatures[tissue], heights[tissue])
-            if tissue > 0:
-                _add_neighbours(scores, leads[tissue - 1], in_box, neighbours, couplings)
-        first, second, third = weights[0, listed], weights[1, listed], weights[2, listed]
-        _softmax(buffer[0], buffer[1], buffer[2], first, second, third)
-        _subtract(second, first, leads[0, here])
-        _subtract(third, first, leads[1, here])
+        for lead in range(2):
+            for i in range(length):
+                pulls[lead, i] = _pull(leads, lead, in_box + i, neighbours, couplings)
+        for i in range(length):
+            listed = uint64(in_list + i)
+            weights[0, listed], weights[1, listed], weights[2, listed] = _softmax(
+                _fit(values[listed], curves[0]),
+                _fit(values[listed], curves[1]) + pulls[0, i],
+                _fit(values[listed], curves[2]) + pulls[1, i],
+            )
+        for lead in range(2):
+            for i in range(length):
+                listed = uint64(in_list + i)
+                leads[lead, uint64(in_box + i)] = weights[lead + 1, listed] - weights[0, listed]
 
 
-@njit(inline="always")
-def _fit(scores: Floats, values: Floats, mean: float, curvature: float, height: float) -> None:
-    for i in range(scores.size):
-        scores[i] = height + curvature * (values[i] - mean) * (values[i] - mean)
+@inlined
+def _pull(
+    leads: Floats, lead: int, at: int, neighbours: tuple[int, ...], couplings: tuple[float32, ...]
+) -> float32:
+    pull = float32(0)
+    for n in range(len(neighbours)):
+        before, after = uint64(at + neighbours[n]), uint64(at - neighbours[n])
+        pull += couplings[n] * (leads[lead, before] + leads[lead, after])
+    return pull
 
 
-@njit(inline="always")
-def _add_neighbours(
-    scores: Floats, leads: Floats, start: int, neighbours: NDArray[np.int64], couplings: Floats
-) -> None:
-    # The neighbourhood is symmetric, so opposite neighbours share a pass.
-    for n in range(neighbours.size // 2):
-        before, after = leads[start + neighbours[n] :], leads[start - neighbours[n] :]
-        coupling = couplings[n]
-        for i in range(scores.size):
-            scores[i] += coupling * (before[i] + after[i])
+@inlined
+def _fit(value: float32, curve: Curve) -> float32:
+    mean, curvature, height = curve
+    return height + curvature * (value - mean) * (value - mean)
 
 
-@njit(inline="always")
-def _softmax(a: Floats, b: Floats, c: Floats, out_a: Floats, out_b: Floats, out_c: Floats) -> None:
-    for i in range(out_a.size):
-        top = max(a[i], b[i], c[i])
-        exp_a, exp_b, exp_c = _exp(a[i] - top), _exp(b[i] - top), _exp(c[i] - top)
-        scale = float32(1) / (exp_a + exp_b + exp_c)
-        out_a[i], out_b[i], out_c[i] = exp_a * scale, exp_b * scale, exp_c * scale
+@inlined
+def _softmax(a: float32, b: float32, c: float32) -> tuple[float32, float32, float32]:
+    top = max(a, b, c)
+    a, b, c = _exp(a - top), _exp(b - top), _exp(c - top)
+    scale = float32(1) / (a + b + c)
+    return a * scale, b * scale, c * scale
 
 
-@njit(inline="always")
-def _subtract(a: Floats, b: Floats, out: Floats) -> None:
-    for i in range(out.size):
-        out[i] = a[i] - b[i]
-
-
-@njit(inline="always")
+@inlined
 def _exp(x: float32) -> float32:
     """exp(x) for x <= 0, within 1e-5, as a Taylor series raised to the 32nd power.
 

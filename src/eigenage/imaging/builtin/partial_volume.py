@@ -1,18 +1,19 @@
 """Steps 7 and 8: which tissues a voxel mixes, and how much of it is grey matter."""
 
 import numpy as np
-from numba import njit
+from numpy import uint64
 from numpy.typing import NDArray
 
 from eigenage.imaging.builtin.brain import Brain
 from eigenage.imaging.builtin.tissues import Tissues, log_density
 from eigenage.imaging.volume import Doubles, Floats
+from eigenage.kernels import kernel
 
 CSF, GM, WM = range(3)
 LABELS = ((CSF,), (GM,), (WM,), (CSF, GM), (CSF, WM), (GM, WM))
 OUTSIDE = len(LABELS)
 COUPLING = 0.3
-TABLE_BINS = 4096
+TABLE_BINS = 8192
 FRACTIONS = np.arange(101) / 100
 
 
@@ -21,12 +22,12 @@ def grey_fractions(brain: Brain, intensities: Floats, tissues: Tissues) -> Float
     # All that depends on intensity alone is computed once, in a table.
     bin_width = (tissues.means[WM] + 10 * np.sqrt(tissues.variances[WM])) / (TABLE_BINS - 1)
     fits, greys = _tables(np.arange(TABLE_BINS) * bin_width, tissues)
-    bins = np.rint(intensities / np.float32(bin_width)).clip(max=TABLE_BINS - 1).astype(np.int32)
+    bins = np.rint(intensities / np.float32(bin_width)).clip(max=TABLE_BINS - 1).astype(np.uint16)
 
     labels = np.full(brain.mask.shape, OUTSIDE, np.uint8)
     labels[brain.mask] = fits.argmax(axis=1).astype(np.uint8)[bins]
     pulls = (COUPLING * brain.couplings[:, None, None] * _affinities()).astype(np.float32)
-    _relabel(labels.ravel(), bins, fits, brain.runs, brain.neighbours, pulls)
+    _relabel(labels.ravel(), bins, fits, brain.runs, tuple(brain.neighbours), pulls)
     return np.asarray(greys[bins, labels[brain.mask]])
 
 
@@ -58,13 +59,13 @@ def _affinities() -> Doubles:
     return affinities
 
 
-@njit(cache=True)
+@kernel
 def _relabel(
     labels: NDArray[np.uint8],
-    bins: NDArray[np.int32],
+    bins: NDArray[np.uint16],
     fits: Floats,
     runs: NDArray[np.int64],
-    neighbours: NDArray[np.int64],
+    neighbours: tuple[int, ...],
     pulls: Floats,
 ) -> None:
     """Step 7's one pass of iterated conditional modes. It is in place, so the order matters."""
@@ -72,13 +73,12 @@ def _relabel(
     for in_box, in_list, length in runs:
         for step in range(length):
             for label in range(OUTSIDE):
-                scores[label] = fits[bins[in_list + step], label]
-            for n in range(neighbours.size):
-                theirs = labels[in_box + step + neighbours[n]]
+                scores[label] = fits[bins[uint64(in_list + step)], label]
+            for n in range(len(neighbours)):
+                theirs = labels[uint64(in_box + step + neighbours[n])]
                 for label in range(OUTSIDE):
                     scores[label] += pulls[n, theirs, label]
-            best = 0
+            best, top = 0, scores[0]
             for label in range(1, OUTSIDE):
-                if scores[label] > scores[best]:
-                    best = label
-            labels[in_box + step] = best
+                best, top = label if scores[label] > top else best, max(top, scores[label])
+            labels[uint64(in_box + step)] = best

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from eigenage.errors import UnusableScanError
 from eigenage.imaging.volume import Doubles, Floats
+from eigenage.kernels import kernel
 
 START_ROUNDS = 19
 HISTOGRAM_BINS = 16384
@@ -51,7 +51,7 @@ def log_density(values: Floats | Doubles, mean: Doubles, variance: Doubles) -> D
     return -0.5 * ((values - mean) ** 2 / variance + np.log(2 * np.pi * variance))
 
 
-@njit(cache=True, fastmath=True)
+@kernel
 def _weighted_sums(values: Floats, weights: Floats) -> Doubles:
     sums = np.empty((3, 3))
     for tissue in range(3):

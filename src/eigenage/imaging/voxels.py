@@ -1,0 +1,55 @@
+"""Reading an image's voxels. Most are background, so the whole image is never held at once."""
+
+from collections.abc import Iterator
+from io import BufferedIOBase
+from typing import Any
+
+import numpy as np
+from nibabel.arrayproxy import ArrayProxy
+from numpy.typing import NDArray
+
+from eigenage.errors import UnusableScanError
+from eigenage.imaging.volume import Floats, box_at, nonzero_box
+from eigenage.preprocessing import Shape
+
+SLAB_BYTES = 2**20  # stays in the CPU's cache
+
+
+def read_box(file: BufferedIOBase, layout: ArrayProxy) -> tuple[Floats, Shape]:
+    """A box outside which all voxels are zero, and its corner."""
+    pieces = {}
+    for first_plane, slab in _slabs(file, layout):
+        if layout.inter:  # a stored zero is then no background
+            pieces[0, 0, first_plane] = slab.copy("F")
+        elif (slab != 0).any():
+            rows, columns, planes = box = nonzero_box(slab)
+            pieces[rows.start, columns.start, first_plane + planes.start] = slab[box].copy("F")
+    if not pieces:
+        raise UnusableScanError("empty image: every voxel is zero")
+
+    corner = np.min(list(pieces), axis=0)
+    end = np.max([np.add(start, piece.shape) for start, piece in pieces.items()], axis=0)
+    values = np.zeros(end - corner, np.float32, order="F")
+    for start, piece in pieces.items():
+        values[box_at(start - corner, piece.shape)] = _scaled(piece, layout)
+    values[~np.isfinite(values)] = 0
+    return values, tuple(corner.tolist())
+
+
+def _slabs(file: BufferedIOBase, layout: ArrayProxy) -> Iterator[tuple[int, NDArray[Any]]]:
+    """A few planes at a time, with the number of the first. Each slab overwrites the last."""
+    rows, columns, planes = layout.shape[:3]
+    depth = max(1, SLAB_BYTES // (rows * columns * layout.dtype.itemsize))
+    buffer = np.empty((depth, columns, rows), layout.dtype)
+    file.seek(layout.offset)
+    for first_plane in range(0, planes, depth):
+        slab = buffer[: planes - first_plane]
+        if file.readinto(slab.view(np.uint8).data) < slab.nbytes:
+            raise EOFError("the file ends before its last voxel")
+        yield first_plane, slab.T
+
+
+def _scaled(stored: NDArray[Any], layout: ArrayProxy) -> NDArray[Any]:
+    if (layout.slope, layout.inter) == (1, 0):
+        return stored
+    return np.asarray(stored * np.float64(layout.slope) + layout.inter)
