@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 from changing_study import SETTINGS, ChangingStudy
 from helpers import install_fast, read_rows, run, write_study
 from hypothesis import settings
@@ -12,6 +13,11 @@ from eigenage.demo.cohort import write_cohort
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import nibabel as nib
 import numpy as np
+import pytest
 import yaml
 
 from eigenage.channels import ALL_CHANNELS
@@ -27,6 +28,7 @@ AXIS_ORDERS = [
     for axes in permutations(range(3))
     for flips in product((1, -1), repeat=3)
 ]
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 QUICK_STUDY = {
     "subjects": "subjects.tsv",
     "grid": {"shape": [26, 32, 32], "voxel_mm": 8},

@@ -1,13 +1,36 @@
 import pytest
 import torch
-from torch.nn import functional
+from helpers import DEVICES
+from plain_network import PlainNetwork
 
-from eigenage.learning.network import AgeNetwork, Dropout
+from eigenage.learning import layers
+from eigenage.learning.layers import Dropout, PackedNorm, pack_size
+from eigenage.learning.network import AgeNetwork
 from eigenage.preprocessing import PAPER_GRID, Grid
+
+torch.backends.cudnn.allow_tf32 = False
 
 
 def inputs(grid, counts, scans=2):
     return [torch.rand(scans, count, *grid.image_shape(axis)) for axis, count in enumerate(counts)]
+
+
+def packed(views, device="cpu"):
+    return [view.unflatten(0, (-1, pack_size(len(view)))).to(device) for view in views]
+
+
+def twins(grid, counts, device):
+    """Our network and the plain one without dropout, in float64, where rounding hides nothing."""
+    torch.manual_seed(0)
+    network, plain = AgeNetwork(grid.shape, counts), PlainNetwork(grid.shape, counts, dropout=0)
+    for weights in network.parameters():
+        weights.data *= 2.4  # or the input's trace fades through 13 layers
+    plain.load_state_dict(network.state_dict())
+    return network.to(device, torch.float64), plain.double()
+
+
+def distance(ours, expected):
+    return ((ours.cpu().double() - expected).norm() / expected.norm()).item()
 
 
 @pytest.mark.parametrize("channels", range(1, 9))
@@ -16,38 +39,70 @@ def test_parameter_counts_are_the_papers(channels):
     assert sum(weights.numel() for weights in network.parameters()) == 2_009_153 + 108 * channels
 
 
-def plain_forward(weights, views, grid):
-    """The architecture written out, taking the weights in the order of their use."""
-
-    def act(x):
-        return functional.leaky_relu(x, 0.1)
-
-    def take(count):
-        return [next(weights) for _ in range(count)]
-
-    features = []
-    for x in views:
-        narrow = grid == PAPER_GRID and x.shape[2] == 208
-        for unit in range(1, 7):
-            padding = 1 if not narrow else (1, 0) if unit <= 5 else 0
-            x = act(functional.conv2d(x, *take(2), padding=padding))
-            x = functional.conv2d(x, *take(1), stride=2, padding=1)
-            scale, shift, mean, variance, _ = take(5)
-            x = act(functional.batch_norm(x, mean, variance, scale, shift))
-        features.append(act(functional.conv2d(x, *take(2))).squeeze((2, 3)))
-    return functional.linear(act(functional.linear(torch.cat(features, 1), *take(2))), *take(2))
-
-
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("grid", [PAPER_GRID, Grid((208, 256, 200), 1), Grid((9, 33, 70), 4)])
-def test_the_network_is_the_architecture_written_out(grid):
-    torch.manual_seed(0)
-    network, views = AgeNetwork(grid.shape, (1, 3, 2)), inputs(grid, (1, 3, 2))
-    for weights in network.parameters():
-        weights.data *= 2.4  # or the input's trace fades through 13 layers
-    network(views)  # moves the running statistics off their start
-    expected = plain_forward(iter(network.state_dict().values()), views, grid).squeeze(1)
+@pytest.mark.parametrize("scans", [2, 3, 4])
+def test_predictions_are_the_plain_networks(grid, scans, device):
+    (network, plain), views = twins(grid, (1, 3, 2), device), inputs(grid, (1, 3, 2), scans)
+    network(packed(views, device))  # moves the running statistics off their start
+    plain.load_state_dict(network.state_dict())
+    expected = plain.eval()([view.double() for view in views])
     assert abs(expected[0] - expected[1]) > 1e-3 * expected.abs().max()
-    torch.testing.assert_close(network.eval()(views), expected, rtol=1e-4, atol=0)
+    ours = network.eval()(packed(views, device))
+    torch.testing.assert_close(ours.cpu().double(), expected, rtol=1e-9, atol=0)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("scans", [7, 6, 8])
+def test_a_steps_outputs_gradients_and_statistics_are_the_plain_networks(
+    monkeypatch, scans, device
+):
+    monkeypatch.setattr(layers, "DROPOUT", 0)
+    grid = Grid((67, 70, 81), 1)
+    (network, plain), views = twins(grid, (1, 3, 2), device), inputs(grid, (1, 3, 2), scans)
+    views = [view * torch.rand(scans, 1, 1, 1) for view in views]
+    ours, expected = network(packed(views, device)), plain([view.double() for view in views])
+    for ages in (ours, expected):
+        (ages.cpu() - 10 * torch.arange(scans)).square().mean().backward()
+    assert distance(ours, expected) < 1e-9
+    for (name, weights), theirs in zip(network.named_parameters(), plain.parameters(), strict=True):
+        assert distance(weights.grad, theirs.grad) < 1e-8, name
+    for (name, buffer), theirs in zip(network.named_buffers(), plain.buffers(), strict=True):
+        assert distance(buffer, theirs.double()) < 1e-9, name
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_gradients_round_about_as_the_plain_networks_do(monkeypatch, bfloat16, device):
+    monkeypatch.setattr(layers, "DROPOUT", 0)
+    grid = Grid((67, 70, 81), 1)
+    (network, plain), views = twins(grid, (2, 2, 2), device), inputs(grid, (2, 2, 2), 32)
+
+    def gradient(model, ages):
+        model.zero_grad()
+        (ages.cpu() - torch.arange(32)).square().mean().backward()
+        return torch.cat([weights.grad.flatten().cpu() for weights in model.parameters()])
+
+    exact = gradient(plain, plain([view.double() for view in views]))
+    with torch.autocast("cpu", enabled=bfloat16):
+        usual = distance(gradient(plain, plain.float()(views)), exact)
+    ours = distance(gradient(network, network.float()(packed(views, device), bfloat16)), exact)
+    assert ours < max(1.5 * usual, 0.01)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_packed_norm_keeps_the_statistics_share_of_the_gradient_in_bfloat16(device):
+    # That share makes each channel's gradient sum to zero. It is far below bfloat16's resolution.
+    torch.manual_seed(0)
+    packs, gradient = (
+        (torch.randn(8, 128, 128, 16) * sd + mean).to(device, torch.bfloat16).permute(0, 3, 1, 2)
+        for mean, sd in ((1, 0.7), (0.001, 1))
+    )
+    PackedNorm(4).to(device)(packs.requires_grad_()).backward(gradient)
+    before, after = (
+        each.float().sum((0, 2, 3)).view(4, 4).sum(0) for each in (gradient, packs.grad)
+    )
+    assert after.norm() < 0.1 * before.norm()
 
 
 def test_dropout_zeroes_a_fifth_of_every_channel_and_keeps_the_mean():
@@ -65,7 +120,7 @@ def test_bfloat16_runs_the_stacks_but_not_the_head():
     network, seen = AgeNetwork(grid.shape, (1, 1, 1)), []
     for part in (network.stacks[0], network.head):
         part.register_forward_hook(lambda _, __, output: seen.append(output.dtype))
-    network(inputs(grid, (1, 1, 1)), bfloat16=True)
+    network(packed(inputs(grid, (1, 1, 1))), bfloat16=True)
     assert seen == [torch.bfloat16, torch.float32]
 
 
@@ -74,7 +129,7 @@ def test_weights_that_see_only_padding_get_no_gradient(bfloat16):
     torch.manual_seed(0)
     grid = Grid((100, 40, 8), 1)
     network = AgeNetwork(grid.shape, (1, 1, 1))
-    network(inputs(grid, (1, 1, 1), scans=4), bfloat16).sum().backward()
+    network(packed(inputs(grid, (1, 1, 1), scans=4)), bfloat16).sum().backward()
     for unit in network.stacks[0][3:6]:  # their images are one column wide
         for convolution in (unit[0], unit[2]):
             assert convolution.weight.grad[..., 1].any()

@@ -2,21 +2,24 @@ import os
 import shutil
 import signal
 import sys
+import time
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import count
+from itertools import count, product
 
 import numpy as np
 import pytest
 import torch
+from helpers import DEVICES
 
 from eigenage.channels import AXES
 from eigenage.config import Experiment, TrainingSettings
 from eigenage.errors import EigenageError
 from eigenage.gathering.cohort import Cohort, Entry
-from eigenage.learning import batches, checkpoints
+from eigenage.learning import batches, checkpoints, layers, resident
 from eigenage.learning.batches import ScanSet, shuffled_batches
 from eigenage.learning.checkpoints import Checkpoint
+from eigenage.learning.cuda import read_ahead
 from eigenage.learning.hardware import claimed_device, claimed_gpu
 from eigenage.learning.job import train_network
 from eigenage.learning.plan import Training
@@ -27,7 +30,6 @@ from eigenage.store import Store
 
 CPU = torch.device("cpu")
 EXPERIMENT = Experiment(name="mine", sagittal="eigen1", coronal="eigen2+eigen1", axial="moment1")
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 torch.set_num_threads(1)  # threads that wait for each other crawl on a busy machine
 
@@ -63,7 +65,7 @@ def gaps(network, cohort, name):
     return predict(network.cpu(), scans) - scans.ages
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+@pytest.mark.parametrize("device", DEVICES)
 def test_a_network_learns(cohort, device):
     network, _ = trained(cohort, epochs=150, device=device)  # batch norm takes 500 steps
     ages = np.array([entry.age for entry in cohort.entries])
@@ -100,15 +102,69 @@ def test_a_training_that_diverges_is_an_error(cohort):
         trained(cohort, learning_rate=1e30)
 
 
-def test_streamed_and_resident_batches_are_the_stored_images(cohort, monkeypatch):
-    monkeypatch.setattr(batches, "LOADING_CHUNK", 3)
-    for room in (2**30, 0):
-        monkeypatch.setattr(batches, "room_for_images", lambda _, room=room: room)
-        scans = ScanSet(cohort, [5, 7, 11, 30], EXPERIMENT.channels, CPU)
-        coronal = scans.views(torch.tensor([3, 0]))[1]
-        stored = [cohort.array("coronal", name).reshape(48, 8, 12) for name in ("eigen2", "eigen1")]
-        assert np.array_equal(coronal, np.stack(stored, axis=1)[[30, 5]])
-        assert coronal.is_contiguous(memory_format=torch.channels_last)
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("room", [2**30, 0], ids=["resident", "streamed"])
+def test_resident_and_streamed_batches_are_the_stored_images(tmp_path, monkeypatch, room, device):
+    monkeypatch.setattr(resident, "LOADING_CHUNK", 3)
+    monkeypatch.setattr(batches, "room_for_images", lambda _: room)
+    random, grid = np.random.default_rng(0), Grid((9, 9, 9), 8)
+    boxes = [
+        (*random.integers(0, 4, 2).tolist(), *random.integers(1, 7, 2).tolist()) for _ in range(20)
+    ]
+    entries = [Entry(str(n), float(n), (), str(n), [box] * 3) for n, box in enumerate(boxes)]
+    cohort = Cohort(entries, Store(tmp_path, Preprocessing("builtin", grid)))
+    cohort.folder.mkdir(parents=True)
+    expected = np.zeros((3, 20, 2, 9, 9), np.float16)
+    for (axis, name), (channel, kind) in product(enumerate(AXES), enumerate(("eigen2", "eigen1"))):
+        crops = [random.uniform(1, 2, box[2:]).astype(np.float16) for box in boxes]
+        np.save(cohort.array_path(name, kind), np.concatenate(crops, axis=None))
+        for scan, (top, left, rows, columns) in enumerate(boxes):
+            expected[axis, scan, channel, top : top + rows, left : left + columns] = crops[scan]
+
+    rows = np.arange(3, 20, 2)
+    scans = ScanSet(cohort, rows.tolist(), [("eigen2", "eigen1")] * 3, torch.device(device))
+    wanted = [torch.tensor(random.permutation(9)[:size]) for size in (8, 1, 6, 3, 4, 9, 8)]
+    for positions, batch in zip(wanted, scans.serve(wanted), strict=True):
+        chosen = rows[positions.tolist()]
+        assert batch.ages.tolist() == chosen.tolist()
+        for axis, view in enumerate(batch.views):
+            assert np.array_equal(view.flatten(0, 1).cpu(), expected[axis, chosen])
+
+
+def test_reading_ahead_keeps_the_order_and_stays_a_few_batches_ahead():
+    started = []
+
+    def read(number):
+        started.append(number)
+        time.sleep(0.002 * (number % 3 == 0))
+        return number
+
+    for expected, number in zip(range(30), read_ahead(read, range(30)), strict=True):
+        assert number == expected
+        assert max(started) <= number + 3
+
+
+@pytest.mark.gpu
+def test_replayed_steps_train_as_plain_ones_do(cohort, monkeypatch):
+    def losses():  # of two batch sizes, at a rate that doesn't blow rounding up
+        settings = {"epochs": 6, "batch_size": 12, "precision": "float32", "learning_rate": 1e-4}
+        curve = trained(cohort, device="cuda", **settings)[1]["curve"]
+        return np.array([[epoch["train_loss"], epoch["validation_loss"]] for epoch in curve])
+
+    monkeypatch.setattr(layers, "DROPOUT", 0)
+    replayed = losses()
+    monkeypatch.setattr("eigenage.learning.training.Replayed", lambda step: step)
+    plain = losses()
+    np.testing.assert_allclose(np.diff(replayed, axis=0), np.diff(plain, axis=0), rtol=0.1)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("first", "second"), [("cpu", "cuda"), ("cuda", "cpu"), ("cuda", "cuda")])
+def test_a_training_resumes_on_any_device(cohort, interrupt, caplog, first, second):
+    interrupt(7, device=first)
+    with caplog.at_level("INFO", "eigenage"):
+        assert len(trained(cohort, device=second)[1]["curve"]) == 3
+    assert "resuming in epoch 2" in caplog.text
 
 
 @pytest.mark.parametrize(("count", "sizes"), [(2, [2]), (8, [4, 4]), (9, [4, 5]), (10, [4, 4, 2])])

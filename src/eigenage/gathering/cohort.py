@@ -78,15 +78,27 @@ class Images:
     def __init__(self, cohort: Cohort, axis: str, channels: Channels) -> None:
         self.shape = (*cohort.grid.image_shape(AXES.index(axis)), len(channels))
         self._arrays = [cohort.array(axis, channel) for channel in channels]
-        self._boxes, self._starts = cohort.boxes(axis), cohort.starts(axis)
+        self.boxes, self._starts = cohort.boxes(axis), cohort.starts(axis)
 
-    def read(self, scans: Sequence[int]) -> NDArray[np.float16]:
-        """The scans at these positions, on the whole grid, with the channels last."""
-        images = np.zeros((len(scans), *self.shape), np.float16)
-        for image, scan in zip(images, scans, strict=True):
-            top, left, rows, columns = self._boxes[scan]
-            box = image[top : top + rows, left : left + columns]
-            pixels = slice(self._starts[scan], self._starts[scan + 1])
+    def read(self, packs: NDArray[np.int64]) -> NDArray[np.float16]:
+        """A table of scans on the whole grid, as (packs, rows, columns, scans, channels)."""
+        *image_shape, channels = self.shape
+        images = np.zeros((len(packs), *image_shape, packs.shape[1], channels), np.float16)
+        for (pack, place), scan in np.ndenumerate(packs):
+            top, left, rows, columns = self.boxes[scan]
+            box = images[pack, top : top + rows, left : left + columns, place]
             for channel, array in enumerate(self._arrays):
-                box[:, :, channel] = array[pixels].reshape(rows, columns)
+                box[:, :, channel] = array[self._pixels(int(scan))].reshape(rows, columns)
         return images
+
+    def cropped(self, scans: Sequence[int]) -> NDArray[np.float16]:
+        """For each channel, the pixels in these scans' boxes, end to end."""
+        parts = list(map(self._pixels, scans))
+        return np.block([[array[part] for part in parts] for array in self._arrays])
+
+    def cropped_bytes(self, scans: Sequence[int]) -> int:
+        pixels = sum(self._starts[scan + 1] - self._starts[scan] for scan in scans)
+        return pixels * sum(array.itemsize for array in self._arrays)
+
+    def _pixels(self, scan: int) -> slice:
+        return slice(self._starts[scan], self._starts[scan + 1])

@@ -1,7 +1,7 @@
 """One set of scans, served to the network in batches."""
 
-from collections.abc import Sequence
-from math import prod
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,16 +9,23 @@ from torch import Tensor
 
 from eigenage.channels import AXES, Channels
 from eigenage.gathering.cohort import Cohort, Images
+from eigenage.learning.cuda import read_ahead, uploaded
 from eigenage.learning.hardware import room_for_images
-from eigenage.progress import log
+from eigenage.learning.layers import pack_size
+from eigenage.learning.resident import ResidentImages
+from eigenage.progress import amount, log
 
-LOADING_CHUNK = 256
+
+class Batch(NamedTuple):
+    ages: Tensor
+    views: list[Tensor]  # as the network takes them
 
 
 class ScanSet:
     """The given rows and channels of a cohort; no others are read.
 
-    The images stay on the device if they fit there, and come from disk for each batch if not.
+    A GPU holds the images if it has room. Otherwise, and on a CPU, each batch comes from the mapped
+    files, which all trainings on a machine share.
     """
 
     def __init__(
@@ -32,36 +39,47 @@ class ScanSet:
         self.ages = torch.tensor([cohort.entries[row].age for row in rows], device=device)
         self._rows = np.array(rows)
         self._axes = [Images(cohort, *view) for view in zip(AXES, channels, strict=True)]
-        size = len(rows) * sum(prod(axis.shape) for axis in self._axes) * torch.float16.itemsize
-        self._resident = self._load() if size <= room_for_images(device) else None
-        if self._resident is None:
-            log.info("%.1f GB of images are too many to hold: streaming them from disk", size / 1e9)
+        self._resident = None
+        size, room = sum(axis.cropped_bytes(rows) for axis in self._axes), room_for_images(device)
+        if size <= room:
+            self._resident = [ResidentImages(axis, rows, device) for axis in self._axes]
+        elif device.type == "cuda":
+            log.info(
+                "the GPU has room for %s and these images take %s: streaming them, which is slower",
+                *(amount(room), amount(size)),
+            )
 
     def __len__(self) -> int:
         return len(self._rows)
 
-    def views(self, positions: Tensor) -> list[Tensor]:
-        """The network's input for some scans: float32 and channels-last."""
-        if self._resident is None:
-            halves = self._read(self._rows[positions.cpu().numpy()])
+    def serve(self, batches: Sequence[Tensor]) -> Iterator[Batch]:
+        """The batches at these positions, which are on the host and go to the device at once."""
+        if not batches:
+            return
+        positions = torch.cat(list(batches)).to(self.device).split(list(map(len, batches)))
+        images: Iterator[list[Tensor]]
+        if self._resident:
+            images = ([axis.read(_packs(each)) for axis in self._resident] for each in positions)
+        elif self.device.type == "cuda":
+            images = uploaded(read_ahead(self._read, batches), self.device)
         else:
-            halves = [images.index_select(0, positions) for images in self._resident]
-        return [images.float().permute(0, 3, 1, 2) for images in halves]
+            images = map(self._read, batches)
+        for each, views in zip(positions, images, strict=True):
+            yield Batch(self.ages[each], [view.permute(0, 3, 4, 1, 2) for view in views])
 
-    def _read(self, rows: np.ndarray) -> list[Tensor]:
-        return [torch.from_numpy(axis.read(rows.tolist())).to(self.device) for axis in self._axes]
-
-    def _load(self) -> list[Tensor]:
-        shapes = [(len(self), *axis.shape) for axis in self._axes]
-        resident = [torch.empty(shape, dtype=torch.float16, device=self.device) for shape in shapes]
-        for start in range(0, len(self), LOADING_CHUNK):
-            chunk = slice(start, start + LOADING_CHUNK)
-            for images, part in zip(resident, self._read(self._rows[chunk]), strict=True):
-                images[chunk] = part
-        return resident
+    def _read(self, positions: Tensor) -> list[Tensor]:
+        packs = self._rows[_packs(positions).numpy()]
+        views = [torch.from_numpy(axis.read(packs)) for axis in self._axes]
+        if self.device.type != "cuda":
+            return views
+        with torch.cuda.device(self.device):  # a new thread would pin through GPU 0
+            return [view.pin_memory() for view in views]
 
 
 def shuffled_batches(scans: ScanSet, size: int) -> list[Tensor]:
     """One epoch's positions. A lone last scan joins the batch before: batch norm needs two."""
-    order = torch.randperm(len(scans)).to(scans.device)
-    return list(order.tensor_split(list(range(size, len(scans) - 1, size))))
+    return list(torch.randperm(len(scans)).tensor_split(list(range(size, len(scans) - 1, size))))
+
+
+def _packs(positions: Tensor) -> Tensor:
+    return positions.view(-1, pack_size(len(positions)))

@@ -85,5 +85,5 @@ def room_for_images(device: torch.device) -> int:
     """The bytes that a set of images may take on the device."""
     if device.type == "cuda":
         free, _ = torch.cuda.mem_get_info(device)
-        return max(0, free - 3 * 2**30)  # the rest is for the training step
-    return 2**29  # beyond this, mapped files let trainings share one copy
+        return max(0, free - 4 * 2**30)  # the rest is for the training step
+    return 0  # a CPU reads the mapped files just as fast

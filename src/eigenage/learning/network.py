@@ -5,14 +5,16 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from eigenage.learning.cuda import side_by_side
+from eigenage.learning.layers import LANES, Dropout, PackedConvolution, PackedNorm, Unpack
 from eigenage.preprocessing import PAPER_GRID, Shape, without_axis
 
 WIDTHS = (4, 8, 16, 32, 64, 128)
 CAP_FEATURES = 256
 HEAD_FEATURES = 10
 LEAK = 0.1
-DROPOUT = 0.2
 NORM_MOMENTUM = 0.01
+CHANNELS_LAST = torch.channels_last
 
 Pair = tuple[int, int]  # for rows, and for columns
 
@@ -29,28 +31,19 @@ class AgeNetwork(nn.Module):
             _activation(),
             nn.Linear(HEAD_FEATURES, 1),
         )
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=CHANNELS_LAST)  # type: ignore[call-overload]
 
     def forward(self, views: Sequence[Tensor], bfloat16: bool = False) -> Tensor:
-        """Ages, from one (scans, channels, rows, columns) tensor an axis."""
-        with torch.autocast(views[0].device.type, torch.bfloat16, enabled=bfloat16):
-            features = [stack(view) for stack, view in zip(self.stacks, views, strict=True)]
+        """Ages, from one (packs, scans, channels, rows, columns) tensor an axis."""
+        full = next(self.head.parameters()).dtype
+        precision = torch.bfloat16 if bfloat16 else full
+        packs = [view.flatten(1, 2).to(precision, memory_format=CHANNELS_LAST) for view in views]
+        # A CUDA graph can't hold autocast's cache.
+        with torch.autocast(views[0].device.type, torch.bfloat16, bfloat16, cache_enabled=False):
+            features = side_by_side(self.stacks, packs)
         # Above 64 years bfloat16 counts in half years, so the head stays in float32.
-        ages: Tensor = self.head(torch.cat(features, dim=1).float())
+        ages: Tensor = self.head(torch.cat(features, dim=1).to(full))
         return ages.squeeze(1)
-
-
-class Dropout(nn.Module):
-    """Dropout that spends 16 random bits on a value: on a CPU, drawing them is most of its cost."""
-
-    def forward(self, values: Tensor) -> Tensor:
-        if not self.training or values.is_cuda:
-            return nn.functional.dropout(values, DROPOUT, self.training)
-        scans, channels, rows, columns = values.shape
-        words = torch.empty(scans, rows, columns, channels // 4, dtype=torch.int64)
-        bits = words.random_(-(2**63), None).view(torch.int16).permute(0, 3, 1, 2)
-        kept = bits >= round(DROPOUT * 2**16) - 2**15
-        return values * kept.view(torch.uint8).to(values.dtype).mul_(1 / (1 - DROPOUT))
 
 
 def _paddings(grid_shape: Shape, axis: int) -> list[Pair]:
@@ -73,14 +66,18 @@ def _stack(channels: int, image: Shape, paddings: Sequence[Pair]) -> nn.Sequenti
 
 
 def _unit(channels: int, width: int, padding: Pair, stride: Pair) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(channels, width, 3, padding=padding),
+    is_narrow = width < LANES
+    convolution = PackedConvolution if is_narrow else nn.Conv2d
+    norm = PackedNorm if is_narrow else nn.BatchNorm2d
+    unit = nn.Sequential(
+        convolution(channels, width, 3, padding=padding),
         _activation(),
-        nn.Conv2d(width, width, 3, stride, padding=1, bias=False),
-        nn.BatchNorm2d(width, momentum=NORM_MOMENTUM),
+        convolution(width, width, 3, stride, padding=1, bias=False),
+        norm(width, momentum=NORM_MOMENTUM),
         _activation(),
         Dropout(),
     )
+    return unit.append(Unpack(width)) if 2 * width == LANES else unit  # the last narrow one
 
 
 def _activation() -> nn.Module:

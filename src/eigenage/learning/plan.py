@@ -7,7 +7,7 @@ from eigenage.config import Experiment, TrainingSettings
 from eigenage.storage import digest
 
 # Raise when a change alters what a training produces: studies then retrain.
-TRAINING_VERSION = 1
+TRAINING_VERSION = 2
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,9 @@ class TrainingState:
     def __init__(self, network: AgeNetwork, learning_rate: float) -> None:
         self.network = network
         self.device = next(network.parameters()).device
-        self.optimiser = torch.optim.Adam(network.parameters(), learning_rate, fused=True)
+        self.optimiser = torch.optim.Adam(
+            network.parameters(), learning_rate, fused=True, capturable=self.device.type == "cuda"
+        )
         self.curve: list[Epoch] = []
         self.best_weights: dict[str, Tensor] = {}
         # Of the epoch under way: the batches to come, and the loss of those done.
@@ -65,10 +67,12 @@ class TrainingState:
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         self.network.load_state_dict(saved["network"])
-        self.optimiser.load_state_dict(saved["optimiser"])
+        # Not the optimiser's options, which may be another device's.
+        moments = {"state": saved["optimiser"]["state"]}
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | moments)
         self.curve = [Epoch(**epoch) for epoch in saved["curve"]]
         self.best_weights = saved["best_weights"]
-        self.batches = saved["batches"] and [batch.to(self.device) for batch in saved["batches"]]
+        self.batches = saved["batches"]
         self.loss_sum.copy_(saved["loss_sum"])
         self._started = time.monotonic() - saved["seconds"]
         torch.set_rng_state(saved["cpu_random"])
