@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+BENCHMARK := OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python benchmarks
 
-.PHONY: install demo test test-slow test-slurm agreement scale lint format
+.PHONY: install demo test test-slow test-slurm test-gpu benchmark agreement scale lint format
 
 install: $(INSTALLED)
 
@@ -25,11 +26,20 @@ test-slow: install
 test-slurm: install
 	tests/with_slurm.sh $(BIN)/pytest -m slurm
 
+test-gpu: install
+	$(BENCHMARK)/training.py gpu
+	$(BIN)/pytest -m gpu
+
+benchmark: install
+	$(BENCHMARK)/imaging.py
+	$(BENCHMARK)/training.py
+	$(BENCHMARK)/studies.py build/studies
+
 scale: install
-	$(BIN)/python benchmarks/scale.py build/scale
+	$(BENCHMARK)/scale.py build/scale
 
 agreement: install
-	OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python benchmarks/agreement.py
+	$(BENCHMARK)/agreement.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -7,58 +7,28 @@ real scans in EIGENAGE_TEST_DATA, if that is set.
 
 import os
 import re
-import subprocess
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import yaml
+from measuring import cost, typical_cost
 
 from eigenage.bundle import WORKFLOW_ROOT
 from eigenage.cohort.splits import SETS
 from eigenage.demo.phantom import phantom
 from eigenage.imaging.files import Image, decode_image, write_image
 from eigenage.imaging.volume import cropped
-from eigenage.progress import amount
 
 SIZES = (2_900, 29_035)
-RUNS = 3
 VOXEL_MM = 16
 SHORTCUTS = {
     "grid": {"shape": [13, 16, 16], "voxel_mm": VOXEL_MM},
     "training": {"epochs": 1, "batch_size": 256, "device": "cpu"},
 }
-
-
-class Cost(NamedTuple):
-    cpu_seconds: float  # of the command and all its jobs
-    peak_bytes: int  # of the largest among them
-    said: str
-
-    def __str__(self):
-        return f"{self.cpu_seconds:,.1f} s, {amount(self.peak_bytes)}"
-
-
-def cost(command, study, *flags):
-    with tempfile.TemporaryFile("w+") as output:
-        arguments = [sys.executable, "-m", "eigenage", command, study, *flags]
-        process = subprocess.Popen(arguments, stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        output.seek(0)
-        said = output.read()
-    if status:
-        sys.exit(said)
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, said)
-
-
-def typical_cost(*command, saying):
-    costs = [cost(*command) for _ in range(RUNS)]
-    assert all(saying in each.said for each in costs), costs[0].said
-    return sorted(costs)[RUNS // 2]
 
 
 def write_subject(study, number):
