@@ -16,20 +16,19 @@ from eigenage.preprocessing import PAPER_GRID
 from eigenage.projection.project import project
 
 FAST_SECONDS = {"IXI057, 1 mm": 93, "IXI237, 1 mm": 80, "IXI429, 1 mm": 88}  # as recorded
-# All that a job imports and loads, with a scan too small to count. Snakemake adds the first line.
-WORKERS = {
-    "segment": """import snakemake.script, sys, pathlib
-from eigenage.imaging.job import decode_image, grey_matter, write_map
-t1 = decode_image(pathlib.Path(sys.argv[1], "t1.nii").read_bytes()).volume
-write_map(pathlib.Path(sys.argv[1], "map"), grey_matter(t1, "t1", "builtin"), "")""",
-    "project": """import snakemake.script, sys, pathlib
-from eigenage.projection.job import place, project, read_map
-from eigenage.preprocessing import Grid
-grey = place(read_map(pathlib.Path(sys.argv[1], "map")), Grid((26, 32, 32), 8))
-project(grey, 0, ("moment1", "eigen1"))""",
-    "train": """import snakemake.script
-from eigenage.learning.job import AgeNetwork, TrainingState
-TrainingState(AgeNetwork((208, 256, 256), (2, 2, 2)), 0.003)""",
+# All that a job imports and loads, with a scan too small to count.
+WORKER = """import snakemake.script, sys, pathlib
+from eigenage.{package}.job import *
+from eigenage.progress import job_log
+scratch = pathlib.Path(sys.argv[1])
+with job_log(scratch / "log"):
+    {work}"""
+WORK = {
+    "imaging": 't1 = decode_image((scratch / "t1.nii").read_bytes()).volume; '
+    'write_map(scratch / "map", grey_matter(t1, "t1", "builtin"), "")',
+    "projection": "from eigenage.preprocessing import Grid; "
+    'project(place(read_map(scratch / "map"), Grid((26, 32, 32), 8)), 0, ("moment1",))',
+    "learning": "TrainingState(AgeNetwork((208, 256, 256), (2, 2, 2)), 0.003)",
 }
 
 
@@ -87,7 +86,8 @@ def projection(label, reference, scratch):
 def starts(t1, scratch):
     yield "`eigenage --help`", typical_cost("--help")
     nib.save(nib.load(t1).slicer[::6, ::6, ::6], scratch / "t1.nii")
-    for rule, script in WORKERS.items():
+    for rule, (package, work) in zip(("segment", "project", "train"), WORK.items(), strict=True):
+        script = WORKER.format(package=package, work=work)
         costs = sorted(python_cost("-c", script, scratch) for _ in range(RUNS))
         yield f"a `{rule}` job", costs[RUNS // 2]
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TextIO, TypeVar
 
 from eigenage.errors import EigenageError
+from eigenage.startup import quicken_process
 
 PREFIX = "eigenage: "
 SECONDS_BETWEEN_REPORTS = 20
@@ -39,6 +40,7 @@ def show_progress() -> None:
 @contextmanager
 def job_log(path: str) -> Iterator[None]:
     """Send a job's messages to the terminal and to its log file, and its failure to the file."""
+    quicken_process()
     show_progress()
     log.addHandler(logging.StreamHandler(_claimed(Path(path))))
     try:

@@ -1,7 +1,6 @@
 """The command line. Each command imports its work only when it runs, so that --help is instant."""
 
 import argparse
-import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -11,6 +10,7 @@ from typing import get_args
 from eigenage.errors import EigenageError
 from eigenage.preprocessing import Segmenter
 from eigenage.progress import plain_errors, show_progress
+from eigenage.startup import quicken_process
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -22,8 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         options["flags"] = unknown
     elif unknown:
         parser.error(f"unrecognised arguments: {' '.join(unknown)}")
-    # As in a study's jobs. One scan is too little work for more threads to pay.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    quicken_process()
     show_progress()
     with plain_errors():
         try:

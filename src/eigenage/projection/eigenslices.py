@@ -9,13 +9,15 @@ from eigenage.imaging.volume import Doubles, Floats
 
 MIN_EIGENVALUE_SHARE = 1e-6
 MIN_DECISIVE_SUM = 1e-4
-# float32 is trusted with an eigenvector that is this far from its neighbours and from a sign flip.
-CLEAR_GAP_SHARE, CLEAR_SUM = 2e-5, 1e-3
+# In float32, an eigenvector and its sum err by less than this, over its eigenvalue's gap as a share
+# of the largest. Real maps reach a fifth of it.
+FLOAT32_ERROR = 1e-8
+MAX_ERROR = 4e-4
 
 
 def eigenslices(slices: Floats, count: int) -> Floats:
     """The first `count` eigenslices of the rows of `slices`, one a row."""
-    for precision in (np.float32, np.float64):
+    for precision in (np.float32, np.float64):  # the first is twice as fast
         matrix: NDArray[Any] = slices.astype(precision, copy=False)
         eigenvalues, eigenvectors = np.linalg.eigh(np.asarray(matrix @ matrix.T, np.float64))
         shares, vectors = eigenvalues[::-1] / eigenvalues[-1], eigenvectors.T[::-1][:count]
@@ -29,8 +31,10 @@ def eigenslices(slices: Floats, count: int) -> Floats:
 
 
 def _is_clear(shares: Doubles, vectors: Doubles) -> bool:
-    gaps = -np.diff(shares, append=0)[: len(vectors)]
-    return bool(gaps.min() >= CLEAR_GAP_SHARE and np.abs(vectors.sum(axis=1)).min() >= CLEAR_SUM)
+    """Whether float32 was enough to tell the vectors apart, and to fix their signs."""
+    gap = np.min(-np.diff(shares, append=0)[: len(vectors)])
+    room = min(MAX_ERROR, np.abs(vectors.sum(axis=1)).min() - MIN_DECISIVE_SUM)
+    return bool(gap > 0 and gap * room >= FLOAT32_ERROR)
 
 
 def _signed(vector: Doubles) -> Doubles:
