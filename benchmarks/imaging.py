@@ -96,7 +96,7 @@ if __name__ == "__main__":
     scans = list(reference_scans("ixi-1mm"))
     with tempfile.TemporaryDirectory() as folder:
         print_table(
-            ("scan", "FAST", "ours", "ratio", "`eigenage segment`"),
+            ("scan", "FAST, as recorded", "ours", "ratio", "`eigenage segment`"),
             (segmentation(label, t1, Path(folder)) for label, t1, _ in scans),
         )
         print_table(

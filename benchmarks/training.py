@@ -1,7 +1,8 @@
 """Training on the paper's grid, in batches of 32, against plain eager float32 PyTorch.
 
 The images are synthetic: noise in a box the size of a brain. Our times include making each batch,
-and the baseline's don't. With the argument `gpu`, all runs on the first GPU.
+and the baseline's don't. All channels share one array in memory, so streaming is at its best.
+With the argument `gpu`, all runs on the first GPU.
 """
 
 import sys
@@ -66,7 +67,7 @@ def plain_rate(device, threads, channels, scans):
 def our_rate(device, threads, channels, scans, precision="auto", streaming=False):
     tune_process(threads)
     if streaming:
-        batches.room_for_images = lambda _: 0
+        batches.room_for_images = lambda *_: 0
     names = [family_channels("eigen")[:channels]] * 3
     train = batches.ScanSet(NoiseCohort(scans), range(scans), names, torch.device(device))
     state = TrainingState(AgeNetwork(PAPER_GRID.shape, [channels] * 3).to(device), 0.003)
@@ -99,8 +100,8 @@ def on_gpu(channels):
     work = ("cuda", 4, channels)
     plain = in_fresh_process(plain_rate, *work, 50 * BATCH)
     ours = (
-        in_fresh_process(our_rate, *work, PAPER_TRAINING_SCANS, "auto", streaming)
-        for streaming in (False, True)
+        in_fresh_process(our_rate, *work, PAPER_TRAINING_SCANS, *mode)
+        for mode in (("float32", False), ("bfloat16", False), ("bfloat16", True))
     )
     return channels, f"{plain:,.0f}", *(f"{each:,.0f} ({each / plain:.1f}x)" for each in ours)
 
@@ -114,6 +115,9 @@ if __name__ == "__main__":
         )
     elif torch.cuda.is_available():
         print(torch.cuda.get_device_name())
-        print_table(("channels", "plain PyTorch", "ours", "ours, streaming"), map(on_gpu, (2, 8)))
+        print_table(
+            ("channels", "plain PyTorch", "ours, float32", "ours, bfloat16", "and streaming"),
+            map(on_gpu, (2, 8)),
+        )
     else:
         sys.exit("torch finds no GPU.")

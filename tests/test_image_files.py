@@ -33,9 +33,20 @@ def with_header(**fields):
         (nib.Nifti1Image(VALUES.astype(np.uint8), np.eye(4)).to_bytes(), 1),
         (with_header(scl_slope=0.5, scl_inter=0), 0.5),
         (with_header(scl_slope=0), 1),
+        (with_header(vox_offset=0), 1),
         (nib.Nifti1Image(VALUES, np.eye(4), nib.Nifti1Header(endianness=">")).to_bytes(), 1),
     ],
-    ids=["plain", "gzip", "NIfTI-2", "fourth axis", "uint8", "scaled", "slope 0", "big-endian"],
+    ids=[
+        "plain",
+        "gzip",
+        "NIfTI-2",
+        "fourth axis",
+        "uint8",
+        "scaled",
+        "slope 0",
+        "offset 0",
+        "big-endian",
+    ],
 )
 def test_forms_of_one_image(content, factor):
     assert np.array_equal(decode_image(content).volume.full(), VALUES * factor)

@@ -4,6 +4,7 @@ from helpers import DEVICES
 from plain_network import PlainNetwork
 
 from eigenage.learning import layers
+from eigenage.learning.cuda import Replayed
 from eigenage.learning.layers import Dropout, PackedNorm, pack_size
 from eigenage.learning.network import AgeNetwork
 from eigenage.preprocessing import PAPER_GRID, Grid
@@ -88,6 +89,31 @@ def test_gradients_round_about_as_the_plain_networks_do(monkeypatch, bfloat16, d
         usual = distance(gradient(plain, plain.float()(views)), exact)
     ours = distance(gradient(network, network.float()(packed(views, device), bfloat16)), exact)
     assert ours < max(1.5 * usual, 0.01)
+
+
+@pytest.mark.parametrize("layout", [torch.channels_last, torch.contiguous_format], ids=str)
+def test_packed_norm_is_batch_norm_in_any_layout(layout):
+    torch.manual_seed(0)
+    packs, gradient = torch.rand(2, 3, 16, 5, 7).double()
+    ours, plain = (
+        each.to(memory_format=layout, copy=True).requires_grad_() for each in [packs] * 2
+    )
+    PackedNorm(4).double()(ours).backward(gradient)
+    torch.nn.BatchNorm2d(4).double()(plain.reshape(12, 4, 5, 7)).backward(
+        gradient.view(12, 4, 5, 7)
+    )
+    torch.testing.assert_close(ours.grad, plain.grad)
+
+
+@pytest.mark.gpu
+def test_each_replay_of_a_graph_draws_a_new_dropout_mask():
+    ones, masks = torch.ones(4, 4, 16, 16, device="cuda"), set()
+    dropped = ones.clone()
+    step = Replayed(lambda inputs: dropped.copy_(Dropout()(inputs[0])))
+    for _ in range(8):
+        step([ones])
+        masks.add(dropped.cpu().numpy().tobytes())
+    assert len(masks) == 8
 
 
 @pytest.mark.parametrize("device", DEVICES)

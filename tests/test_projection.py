@@ -63,6 +63,18 @@ def test_smoothed_maps_whose_later_eigenvalues_are_tiny_match_the_definition(smo
     assert_matches_definition(nifti(grey, 4), Grid((52, 64, 64), 4))
 
 
+def test_a_sum_beside_the_threshold_gives_the_sign_of_the_definition():
+    # The second eigenvector starts positive, and its sum is a hair's breadth from -1e-4.
+    random = np.random.default_rng(0)
+    for _ in range(40):
+        tilt = -1e-4 * random.uniform(0.9995, 1.0005) / 2**0.5
+        vectors = np.array([[1 - tilt, 1 + tilt], [1 + tilt, tilt - 1]]) / 2**0.5
+        images = np.array([np.ones(600), random.permutation([0.2, -0.2] * 300)]) / 2
+        assert_matches_definition(
+            nifti((vectors.T @ images).reshape(2, 25, 24)), Grid((2, 25, 24), 1)
+        )
+
+
 def line_moments(line):
     values = np.zeros((len(line), 2, 2))
     values[:, 0, 0] = line

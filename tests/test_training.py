@@ -106,7 +106,7 @@ def test_a_training_that_diverges_is_an_error(cohort):
 @pytest.mark.parametrize("room", [2**30, 0], ids=["resident", "streamed"])
 def test_resident_and_streamed_batches_are_the_stored_images(tmp_path, monkeypatch, room, device):
     monkeypatch.setattr(resident, "LOADING_CHUNK", 3)
-    monkeypatch.setattr(batches, "room_for_images", lambda _: room)
+    monkeypatch.setattr(batches, "room_for_images", lambda *_: room)
     random, grid = np.random.default_rng(0), Grid((9, 9, 9), 8)
     boxes = [
         (*random.integers(0, 4, 2).tolist(), *random.integers(1, 7, 2).tolist()) for _ in range(20)
@@ -145,13 +145,15 @@ def test_reading_ahead_keeps_the_order_and_stays_a_few_batches_ahead():
 
 
 @pytest.mark.gpu
-def test_replayed_steps_train_as_plain_ones_do(cohort, monkeypatch):
+@pytest.mark.parametrize("room", [2**30, 0], ids=["resident", "streamed"])
+def test_replayed_steps_train_as_plain_ones_do(cohort, monkeypatch, room):
     def losses():  # of two batch sizes, at a rate that doesn't blow rounding up
         settings = {"epochs": 6, "batch_size": 12, "precision": "float32", "learning_rate": 1e-4}
         curve = trained(cohort, device="cuda", **settings)[1]["curve"]
         return np.array([[epoch["train_loss"], epoch["validation_loss"]] for epoch in curve])
 
     monkeypatch.setattr(layers, "DROPOUT", 0)
+    monkeypatch.setattr(batches, "room_for_images", lambda *_: room)
     replayed = losses()
     monkeypatch.setattr("eigenage.learning.training.Replayed", lambda step: step)
     plain = losses()

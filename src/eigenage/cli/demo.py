@@ -13,8 +13,8 @@ SETTINGS = {
     "subjects": TABLE,
     "grid": {"shape": [52, 64, 64], "voxel_mm": 4},
     "repeats": 2,
-    # Batch norm needs many steps to settle.
-    "training": {"epochs": 160, "batch_size": 4, "device": "cpu"},
+    # On so few people, batch norm needs many steps, and small ones, to settle.
+    "training": {"epochs": 400, "batch_size": 6, "learning_rate": 0.001, "device": "cpu"},
 }
 
 

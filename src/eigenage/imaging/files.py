@@ -65,7 +65,10 @@ def _decode_nifti(content: bytes) -> tuple[Volume, Doubles]:
             raise UnusableScanError("not a NIfTI image: it must be a .nii or .nii.gz file")
         nifti = kind.from_stream(file)
         _check_header(nifti)
-        values, corner = read_box(file, cast(ArrayProxy, nifti.dataobj))
+        layout = cast(ArrayProxy, nifti.dataobj)
+        # Some programs write an offset of 0, and mean the header's end.
+        file.seek(max(layout.offset, kind.header_class.single_vox_offset))
+        values, corner = read_box(file, layout)
         file.read(2**20)  # gzip verifies its checksum only on reaching the end
     voxel_mm = tuple(nib.affines.voxel_sizes(nifti.affine).tolist())
     return Volume(values, corner, nifti.shape[:3], voxel_mm), nifti.affine

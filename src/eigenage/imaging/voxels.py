@@ -16,7 +16,7 @@ SLAB_BYTES = 2**20  # stays in the CPU's cache
 
 
 def read_box(file: BufferedIOBase, layout: ArrayProxy) -> tuple[Floats, Shape]:
-    """A box outside which all voxels are zero, and its corner."""
+    """From a file at its first voxel: a box outside which all are zero, and its corner."""
     pieces = {}
     for first_plane, slab in _slabs(file, layout):
         if layout.inter:  # a stored zero is then no background
@@ -41,7 +41,6 @@ def _slabs(file: BufferedIOBase, layout: ArrayProxy) -> Iterator[tuple[int, NDAr
     rows, columns, planes = layout.shape[:3]
     depth = max(1, SLAB_BYTES // (rows * columns * layout.dtype.itemsize))
     buffer = np.empty((depth, columns, rows), layout.dtype)
-    file.seek(layout.offset)
     for first_plane in range(0, planes, depth):
         slab = buffer[: planes - first_plane]
         if file.readinto(slab.view(np.uint8).data) < slab.nbytes:

@@ -1,6 +1,7 @@
 """One set of scans, served to the network in batches."""
 
 from collections.abc import Iterator, Sequence
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -34,13 +35,15 @@ class ScanSet:
         rows: Sequence[int],
         channels: Sequence[Channels],
         device: torch.device,
+        batch_size: int = 32,
     ) -> None:
         self.device = device
         self.ages = torch.tensor([cohort.entries[row].age for row in rows], device=device)
         self._rows = np.array(rows)
         self._axes = [Images(cohort, *view) for view in zip(AXES, channels, strict=True)]
         self._resident = None
-        size, room = sum(axis.cropped_bytes(rows) for axis in self._axes), room_for_images(device)
+        size = sum(axis.cropped_bytes(rows) for axis in self._axes)
+        room = room_for_images(device, batch_size * sum(prod(x.shape[:2]) for x in self._axes))
         if size <= room:
             self._resident = [ResidentImages(axis, rows, device) for axis in self._axes]
         elif device.type == "cuda":

@@ -13,6 +13,8 @@ import torch
 from eigenage.errors import EigenageError
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+GPU_SPARE_BYTES = 2**31
+STEP_BYTES_A_PIXEL = 400  # under 100 for its activations, in each of several memory pools
 GPU_CLAIMS = Path("work/gpu-claims")
 
 
@@ -81,9 +83,9 @@ def uses_bfloat16(setting: str, device: torch.device) -> bool:
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
-def room_for_images(device: torch.device) -> int:
+def room_for_images(device: torch.device, batch_pixels: int) -> int:
     """The bytes that a set of images may take on the device."""
     if device.type == "cuda":
         free, _ = torch.cuda.mem_get_info(device)
-        return max(0, free - 4 * 2**30)  # the rest is for the training step
+        return max(0, free - GPU_SPARE_BYTES - batch_pixels * STEP_BYTES_A_PIXEL)
     return 0  # a CPU reads the mapped files just as fast

@@ -35,9 +35,9 @@ def train(
 def train_network(
     training: Training, cohort: Cohort, device: torch.device, checkpoint: Checkpoint
 ) -> tuple[AgeNetwork, Record]:
-    channels = training.experiment.channels
+    channels, batch_size = training.experiment.channels, training.settings.batch_size
     train, validation = (
-        ScanSet(cohort, cohort.rows(training.fold, name), channels, device)
+        ScanSet(cohort, cohort.rows(training.fold, name), channels, device, batch_size)
         for name in ("train", "validation")
     )
     torch.manual_seed(training.seed)

@@ -43,6 +43,7 @@ class PackedNorm(nn.BatchNorm2d):
     momentum: float
 
     def forward(self, packs: Tensor) -> Tensor:
+        packs = packs.contiguous(memory_format=torch.channels_last)  # not all convolutions keep it
         scans = packs.shape[1] // self.num_features
         mean, variance = self.running_mean, self.running_var
         if self.training:
@@ -92,6 +93,7 @@ class _NormaliseBatch(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         (packs, mean, variance, weight), (eps, scans) = context.saved_tensors, context.settings
+        gradient = gradient.contiguous(memory_format=torch.channels_last)
         inverse_sd = (variance + eps).rsqrt()
         _, by_weight, by_bias = torch.ops.aten.native_batch_norm_backward(
             gradient, packs, weight, None, None, mean, inverse_sd, True, eps, (False, True, True)
@@ -135,5 +137,5 @@ class Dropout(nn.Module):
 
 
 def _rows(images: Tensor) -> Tensor:
-    """Each row as one long vector; for channels-last images, a view."""
-    return images.permute(0, 2, 3, 1).flatten(2)
+    """A view of channels-last images, with each row as one long vector."""
+    return images.permute(0, 2, 3, 1).view(len(images), images.shape[2], -1)

@@ -9,8 +9,8 @@ from eigenage.imaging.volume import Doubles, Floats
 
 MIN_EIGENVALUE_SHARE = 1e-6
 MIN_DECISIVE_SUM = 1e-4
-# In float32, an eigenvector and its sum err by less than this, over its eigenvalue's gap as a share
-# of the largest. Real maps reach a fifth of it.
+# An estimate of an eigenslice's error in float32, as a share of its range, times its eigenvalue's
+# gap, as a share of the largest. Real maps give about a fifth of it.
 FLOAT32_ERROR = 1e-8
 MAX_ERROR = 4e-4
 
@@ -33,7 +33,8 @@ def eigenslices(slices: Floats, count: int) -> Floats:
 def _is_clear(shares: Doubles, vectors: Doubles) -> bool:
     """Whether float32 was enough to tell the vectors apart, and to fix their signs."""
     gap = np.min(-np.diff(shares, append=0)[: len(vectors)])
-    room = min(MAX_ERROR, np.abs(vectors.sum(axis=1)).min() - MIN_DECISIVE_SUM)
+    to_other_sign = np.abs(vectors.sum(axis=1)).min() - MIN_DECISIVE_SUM
+    room = min(MAX_ERROR, to_other_sign / 10)  # a wrong sign is no small error
     return bool(gap > 0 and gap * room >= FLOAT32_ERROR)
 
 
