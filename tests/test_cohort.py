@@ -38,6 +38,12 @@ def test_a_split_follows_from_the_seed_and_the_person_alone():
     assert first != [sets_by_fold(scan(f"sub-{n}"), 1) for n in range(100)]
 
 
+def test_an_id_is_one_person_however_its_accents_are_encoded():
+    composed, decomposed = Identity("Ren\u00e9e"), Identity("RENE\u0301E")
+    assert (composed.person, composed.key) == (decomposed.person, decomposed.key)
+    assert composed.person != Identity("Renee").person
+
+
 def test_a_set_needs_two_people_however_many_scans_it_has():
     others = [scan(n, split=split) for n, split in enumerate(["train", "validation"] * 2)]
     check_set_sizes(rows_of([*others, scan("a", split="test"), scan("b", split="test")]), 0, 3)

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from stat import S_ISREG
 from typing import BinaryIO
+from unicodedata import normalize
 
 from eigenage.errors import UnopenedScanError, UnusableScanError
 from eigenage.preprocessing import ScanKind
@@ -71,8 +72,8 @@ class Identity:
 
     @cached_property
     def person(self) -> str:
-        """Ids that differ only in letter case are one person, who must stay in one set."""
-        return self.participant_id.casefold()
+        """Ids that differ only in case, or in how accents are encoded, are one person."""
+        return normalize("NFC", self.participant_id.casefold())
 
     @cached_property
     def key(self) -> str:
