@@ -84,7 +84,7 @@ def on_cpu(threads, channels):
     """The sides take turns, so that a machine's slow spells fall on all of them."""
     has_bfloat16 = uses_bfloat16("auto", torch.device("cpu"))
     work = ("cpu", threads, channels)
-    sides = [(plain_rate, *work, BATCH), (our_rate, *work, 4 * BATCH, "float32")]
+    sides = [(plain_rate, *work, 3 * BATCH), (our_rate, *work, 4 * BATCH, "float32")]
     sides += [(our_rate, *work, 4 * BATCH, "bfloat16")] * has_bfloat16
     rounds = [[in_fresh_process(*side) for side in sides] for _ in range(ROUNDS)]
     plain, *ours = map(median, zip(*rounds, strict=True))

@@ -32,10 +32,11 @@ def eigenslices(slices: Floats, count: int) -> Floats:
 
 def _is_clear(shares: Doubles, vectors: Doubles) -> bool:
     """Whether float32 was enough to tell the vectors apart, and to fix their signs."""
-    gap = np.min(-np.diff(shares, append=0)[: len(vectors)])
-    to_other_sign = np.abs(vectors.sum(axis=1)).min() - MIN_DECISIVE_SUM
-    room = min(MAX_ERROR, to_other_sign / 10)  # a wrong sign is no small error
-    return bool(gap > 0 and gap * room >= FLOAT32_ERROR)
+    steps = -np.diff(shares, prepend=np.inf, append=0)
+    gaps = np.minimum(steps[:-1], steps[1:])[: len(vectors)]
+    to_other_sign = np.abs(vectors.sum(axis=1)) - MIN_DECISIVE_SUM
+    room = np.clip(to_other_sign / 10, 0, MAX_ERROR)  # a wrong sign is no small error
+    return bool((gaps * room >= FLOAT32_ERROR).all())
 
 
 def _signed(vector: Doubles) -> Doubles:
