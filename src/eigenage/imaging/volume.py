@@ -13,6 +13,8 @@ from eigenage.preprocessing import Shape
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 
+EMPTY_IMAGE = "empty image: every voxel is zero"
+
 
 @dataclass(frozen=True)
 class Volume:
@@ -56,7 +58,7 @@ def nonzero_box(values: NDArray[Any]) -> tuple[slice, ...]:
     """The smallest box that holds all that isn't zero. It is quickest if axis 0 varies fastest."""
     occupied = values != 0
     if not occupied.any():
-        raise UnusableScanError("empty image: every voxel is zero")
+        raise UnusableScanError(EMPTY_IMAGE)
     box: list[slice] = []
     while occupied.ndim:
         (filled,) = occupied.any(axis=tuple(range(occupied.ndim - 1))).nonzero()

@@ -9,7 +9,7 @@ from nibabel.arrayproxy import ArrayProxy
 from numpy.typing import NDArray
 
 from eigenage.errors import UnusableScanError
-from eigenage.imaging.volume import Floats, box_at, nonzero_box
+from eigenage.imaging.volume import EMPTY_IMAGE, Floats, box_at, nonzero_box
 from eigenage.preprocessing import Shape
 
 SLAB_BYTES = 2**20  # stays in the CPU's cache
@@ -25,7 +25,7 @@ def read_box(file: BufferedIOBase, layout: ArrayProxy) -> tuple[Floats, Shape]:
             rows, columns, planes = box = nonzero_box(slab)
             pieces[rows.start, columns.start, first_plane + planes.start] = slab[box].copy("F")
     if not pieces:
-        raise UnusableScanError("empty image: every voxel is zero")
+        raise UnusableScanError(EMPTY_IMAGE)
 
     corner = np.min(list(pieces), axis=0)
     end = np.max([np.add(start, piece.shape) for start, piece in pieces.items()], axis=0)

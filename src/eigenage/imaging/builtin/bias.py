@@ -22,6 +22,7 @@ class BiasField:
         for axis, (size, mm) in enumerate(zip(brain.mask.shape, brain.voxel_mm, strict=True)):
             voxels, step = np.arange(size), max(1, int(MAX_SPACING_MM / mm))
             samples = np.arange(0, size + step - 1, step)
+            # Columns stay apart, so that summing a run vectorises.
             self.blocks.append(voxels // step if axis < 2 else voxels)
             self.smoothers.append(_smoother(samples, self.blocks[axis], mm))
             self.taps.append(linear_taps(voxels / step, samples.size))
