@@ -10,7 +10,7 @@ from measuring import RUNS, print_table, python_cost, reference_scans, typical_c
 
 from eigenage.channels import PAPER_CHANNELS
 from eigenage.imaging.files import decode_image
-from eigenage.imaging.grey_matter import grey_matter
+from eigenage.imaging.grey_matter import segmentation
 from eigenage.imaging.placement import place
 from eigenage.preprocessing import PAPER_GRID
 from eigenage.projection.project import project
@@ -25,7 +25,7 @@ with job_log(scratch / "log"):
     {work}"""
 WORK = {
     "imaging": 't1 = decode_image((scratch / "t1.nii").read_bytes()).volume; '
-    'write_map(scratch / "map", grey_matter(t1, "t1", "builtin"), "")',
+    'write_map(scratch / "map", segmentation(t1, "t1", "builtin").grey, "")',
     "projection": "from eigenage.preprocessing import Grid; "
     'project(place(read_map(scratch / "map"), Grid((26, 32, 32), 8)), 0, ("moment1",))',
     "learning": "TrainingState(AgeNetwork((208, 256, 256), (2, 2, 2)), 0.003)",
@@ -56,14 +56,16 @@ def plain_channels(path):
 
 
 def our_channels(path):
-    grey = place(grey_matter(decode_image(path.read_bytes()).volume, "gm", "builtin"), PAPER_GRID)
+    grey = place(
+        segmentation(decode_image(path.read_bytes()).volume, "gm", "builtin").grey, PAPER_GRID
+    )
     for axis in range(3):
         yield list(map(project(grey, axis, PAPER_CHANNELS).full, PAPER_CHANNELS))
 
 
-def segmentation(label, t1, scratch):
+def segmenting(label, t1, scratch):
     ours = typical_seconds(
-        lambda: grey_matter(decode_image(t1.read_bytes()).volume, "t1", "builtin")
+        lambda: segmentation(decode_image(t1.read_bytes()).volume, "t1", "builtin").grey
     )
     command = typical_cost("segment", t1, "-o", scratch / "gm.nii.gz")
     fast = FAST_SECONDS[label]
@@ -97,7 +99,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         print_table(
             ("scan", "FAST, as recorded", "ours", "ratio", "`eigenage segment`"),
-            (segmentation(label, t1, Path(folder)) for label, t1, _ in scans),
+            (segmenting(label, t1, Path(folder)) for label, t1, _ in scans),
         )
         print_table(
             ("scan", "NumPy", "ours", "ratio", "`eigenage project`"),

@@ -73,11 +73,11 @@ def measure_finished(study, size):
 
 
 def measure_disk(t1_folder, study):
-    """Each real scan comes twice, once mirrored, since a study needs six people."""
+    """Each real scan comes twice, once mirrored and in another contrast, since a study needs six people."""
     rows = ["participant_id\tage\tt1\tsplit\n"]
     for number, (path, step) in enumerate(product(sorted(t1_folder.iterdir()), (1, -1))):
         image = decode_image(path.read_bytes())
-        t1 = cropped(image.volume.full()[::step], image.volume.voxel_mm)
+        t1 = cropped(image.volume.full()[::step] ** (1 + number / 100), image.volume.voxel_mm)
         write_image(study / f"{number}.nii", Image(t1, image.affine))
         rows.append(f"{number}\t50\t{number}.nii\t{SETS[number % 3]}\n")
     (study / "subjects.tsv").write_text("".join(rows))

@@ -1,6 +1,27 @@
-# The subject table, with the columns participant_id, age, and t1 or gm. A path is relative to
-# the file that holds it.
+# A table with the columns participant_id, age, and t1 or gm; a BIDS folder; or a UK Biobank
+# table. A path is relative to the file that holds it.
 subjects: subjects.tsv
+
+# How the subjects are read.
+inputs:
+  # The table's own headers for our columns, where they differ: {participant_id: IXI_ID, age: Age
+  # at scan}.
+  columns: {}
+  # Each T1's path, made from the table's columns, in place of a t1 column:
+  # "t1/{participant_id}.nii.gz".
+  t1_pattern: null
+  # The same, in place of a gm column.
+  gm_pattern: null
+  # Use a ready grey-matter map wherever there is one. false segments all.
+  ready_maps: true
+  # BIDS: the output folder of sMRIPrep or fMRIPrep. null looks in derivatives/.
+  derivatives: null
+  # BIDS: true if each person's sessions are close enough to share an age.
+  one_age_for_all_sessions: false
+  # UK Biobank: the folder with field 20252. null is the table's folder.
+  archives: null
+  # A file with one id a line. These people are left out, without a trace.
+  withdrawals: null
 
 # What finds grey matter in a T1: builtin, or fsl for FSL's `fast`.
 segmenter: builtin

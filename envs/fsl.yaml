@@ -7,7 +7,10 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - deepbet==1.0.2
       - isal==1.9.1
       - nibabel==5.5.0
       - numpy==2.4.6
+      - pillow==13.1.0
       - safetensors==0.8.0
+      - torch==2.13.0

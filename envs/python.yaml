@@ -6,10 +6,13 @@ dependencies:
   - pip
   - pip:
       - beautifulsoup4==4.15.0
+      - deepbet==1.0.2
       - isal==1.9.1
+      - jinja2==3.1.6
       - nibabel==5.5.0
       - numba==0.68.1
       - numpy==2.4.6
+      - pillow==13.1.0
       - pydantic==2.14.4
       - pyyaml==6.0.5
       - safetensors==0.8.0

@@ -64,7 +64,7 @@ class ChangingStudy:
         return dict(counts + Counter(train_jobs=jobs(self.said, "train")))
 
     def _stored_files(self):
-        files = self.stored("*/*/[!.]*.safetensors")
+        files = set(self.stored("*/*/[!.]*.safetensors")) - set(self.stored("*/*/*.inspection.*"))
         return {(path, path.stat().st_ino, path.stat().st_mtime_ns) for path in files}
 
 

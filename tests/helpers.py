@@ -1,10 +1,12 @@
 import csv
+import io
 import os
 import re
 import signal
 import subprocess
 import sys
 import time
+import zipfile
 from contextlib import contextmanager, suppress
 from itertools import permutations, product
 from pathlib import Path
@@ -13,11 +15,14 @@ import nibabel as nib
 import numpy as np
 import pytest
 import yaml
+from scipy import ndimage
 
 from eigenage.channels import ALL_CHANNELS
+from eigenage.cohort.subjects import read_subjects
+from eigenage.config import InputSettings
 from eigenage.demo.phantom import phantom
 from eigenage.imaging.files import decode_image
-from eigenage.imaging.grey_matter import grey_matter, ready_map
+from eigenage.imaging.grey_matter import ready_map, segmentation
 from eigenage.imaging.placement import place
 from eigenage.projection.project import project
 from eigenage.storage import read_arrays
@@ -51,13 +56,55 @@ def volume_of(image):
 def all_channels(image, grid, kind="gm"):
     """For each axis, the 20 channels as one array."""
     volume = volume_of(image)
-    grey = place(grey_matter(volume, kind, "builtin") if kind == "t1" else ready_map(volume), grid)
+    grey = place(
+        segmentation(volume, kind, "builtin").grey if kind == "t1" else ready_map(volume), grid
+    )
     views = [project(grey, axis, ALL_CHANNELS) for axis in range(3)]
     return [np.stack([view.full(name) for name in ALL_CHANNELS]) for view in views]
 
 
 def correlation(one, other, mask):
     return np.corrcoef(one[mask], other[mask])[0, 1]
+
+
+def subjects(path, **inputs):
+    return read_subjects(path, InputSettings(**inputs), path.parent)
+
+
+def write_files(folder, files):
+    """From names to contents. A list of names makes empty files."""
+    for name, content in (files if isinstance(files, dict) else dict.fromkeys(files, "")).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder
+
+
+def zipped(files):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, member in files.items():
+            archive.writestr(name, member)
+    return content.getvalue()
+
+
+def synthetic_head(brain):
+    """A dark skull and a bright scalp, each three voxels thick, round a phantom."""
+    brain = np.pad(brain, 8)
+    distance = ndimage.distance_transform_edt(brain == 0)
+    layers = np.select([distance == 0, distance <= 3, distance <= 6], [0, 60, 1300])
+    return brain + layers * np.random.default_rng(0).normal(1, 0.05, brain.shape)
+
+
+def verdicts(rows):
+    """Each row's identity, and its age or the cause for which it is left out."""
+    return [
+        (*row.identity.columns().values(), row.scan.age if row.scan else row.reason.split(":")[0])
+        for row in rows
+    ]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def read_rows(path, separator=","):

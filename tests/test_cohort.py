@@ -5,7 +5,8 @@ import pytest
 
 from eigenage.cohort.batches import make_batches
 from eigenage.cohort.exclusions import check_excluded_share
-from eigenage.cohort.scan import Identity, Row, Scan, Source
+from eigenage.cohort.scan import Identity, Row, Scan
+from eigenage.cohort.source import Source
 from eigenage.cohort.splits import check_set_sizes, sets_by_fold
 from eigenage.errors import EigenageError
 
@@ -55,7 +56,7 @@ def test_a_set_needs_two_people_however_many_scans_it_has():
 def test_a_study_stops_only_past_the_share_of_failures_and_repeats_are_none():
     rows = rows_of(map(scan, range(20)))
     rows[:2] = [row.left_out(f"file not found: {row.line}") for row in rows[:2]]
-    rows += [rows[5].left_out("repeats line 7", is_repeat=True)] * 10
+    rows += [rows[5].left_out("repeats line 7", is_counted=False)] * 10
     check_excluded_share(rows, 0.1)
     rows[2] = rows[2].left_out("no age")
     with pytest.raises(EigenageError, match=r"(?s)3 of 20 rows.*2 like line 2: file not found"):

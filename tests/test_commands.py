@@ -61,7 +61,7 @@ def test_init_writes_a_config_that_finds_its_table_and_is_never_overwritten(
         ("segment t1.nii -o gm.nii --segmenter fsl", "`fast` is not on PATH"),
         ("project t1.nii -o out.npz", "not a grey-matter map"),
         ("project t1.nii -o out.npz --channels eigen0", "from 1 to 16"),
-        ("init study --subjects absent.tsv", "can't read the subject table"),
+        ("init study --subjects absent.tsv", "can't read the table"),
         ("run .", "has no config.yaml"),
         ("check .", "has no config.yaml"),
         ("status absent", "has no config.yaml"),

@@ -7,13 +7,13 @@ from helpers import AXIS_ORDERS, correlation, install_fast, nifti, volume_of
 
 from eigenage.demo.phantom import phantom
 from eigenage.errors import EigenageError, UnusableScanError
-from eigenage.imaging.grey_matter import grey_matter
+from eigenage.imaging.grey_matter import segmentation
 
 SCAN = phantom(40, seed=2, voxel_mm=4)
 
 
 def with_fast(image):
-    return grey_matter(volume_of(image), "t1", "fsl").full()
+    return segmentation(volume_of(image), "t1", "fsl").grey.full()
 
 
 @pytest.fixture(params=["stand-in", "real"])
@@ -36,6 +36,8 @@ def test_fast_is_called_around_all_its_traps(monkeypatch, tmp_path):
     assert correlation(grey, SCAN.grey, SCAN.t1 > 0) > 0.9
     assert grey[grey > 0].min() >= np.float32(0.01)
     assert not list(scratch.iterdir())
+    theirs, ours = (segmentation(volume_of(nifti(SCAN.t1, 4)), "t1", s) for s in ("fsl", "builtin"))
+    assert (theirs.csf_ml, theirs.wm_ml) == pytest.approx((ours.csf_ml, ours.wm_ml), rel=0.2)
 
     awkward = np.where(SCAN.t1 > 0, SCAN.t1 / 2048, np.nan)
     awkward[0, 0, 1:5] = -0.01

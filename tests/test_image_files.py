@@ -1,11 +1,12 @@
 import gzip
+import sys
 
 import nibabel as nib
 import numpy as np
 import pytest
-from helpers import AXIS_ORDERS, nifti, volume_of
+from helpers import AXIS_ORDERS, execute, nifti, volume_of
 
-from eigenage.cohort.scan import MAX_FILE_BYTES, Source
+from eigenage.cohort.source import MAX_FILE_BYTES, Source
 from eigenage.errors import UnusableScanError
 from eigenage.imaging import voxels
 from eigenage.imaging.files import decode_image
@@ -14,6 +15,8 @@ from eigenage.imaging.stored_maps import read_map, write_map
 VALUES = np.pad(np.random.default_rng(0).integers(1, 100, (14, 15, 16)), 2).astype(np.float32)
 PLAIN = nifti(VALUES).to_bytes()
 ZIPPED = gzip.compress(PLAIN, compresslevel=0)
+TILT = nib.affines.from_matvec(nib.eulerangles.euler2mat(0.3, -0.2, 0.25) * [1, 2, 3], [9, -80, 4])
+MGH = nib.MGHImage(VALUES, TILT).to_bytes()
 
 
 def with_header(**fields):
@@ -69,9 +72,37 @@ def test_an_image_read_in_slabs_is_what_nibabel_reads(monkeypatch, slab_bytes, i
         assert volume.voxel_mm == (1, 2, 3)
 
 
+@pytest.mark.parametrize("kind", [nib.Nifti1Image, nib.Nifti2Image, nib.MGHImage])
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.float32])
+def test_every_format_gives_the_same_volume_in_any_order_and_at_a_tilt(kind, dtype):
+    for order in AXIS_ORDERS:
+        turned = nib.Nifti1Image(VALUES.astype(dtype), TILT).as_reoriented(order)
+        content = kind(np.asarray(turned.dataobj), turned.affine).to_bytes()
+        image = decode_image(gzip.compress(content))
+        assert np.array_equal(image.volume.full(), VALUES)
+        assert image.volume.voxel_mm == pytest.approx((1, 2, 3), abs=1e-5)
+        np.testing.assert_allclose(image.affine, turned.affine, atol=1e-4)
+
+
+def test_an_absurd_header_is_refused_under_a_memory_cap(tmp_path):
+    mgh = MGH[:4] + np.array([9999, 9999, 9999], ">i4").tobytes() + MGH[16:]
+    extension = b"\1\0\0\0" + np.array([2**31 - 16, 4], "<i4").tobytes()
+    cases = {
+        with_header(dim=[3, 30000, 30000, 30000, 1, 1, 1, 1]): "too large",
+        mgh: "too large",
+        with_header(dim=[3, 512, 512, 512, 1, 1, 1, 1], datatype=64, bitpix=64): "damaged image",
+        with_header(vox_offset=2**31)[:348] + extension + PLAIN[360:]: "damaged image",
+    }
+    for content, reason in cases.items():
+        (tmp_path / "t1.gz").write_bytes(gzip.compress(content))
+        command = [sys.executable, "-m", "eigenage", "segment", "t1.gz", "-o", "gm.nii"]
+        capped = ["bash", "-c", 'ulimit -v 600000 && exec "$@"', "bash", *command]
+        assert reason in execute(*capped, cwd=tmp_path, succeeds=False)
+
+
 BAD_IMAGES = {
-    "no bytes": (b"", "not a NIfTI image"),
-    "text": (b"<html>" * 200, "not a NIfTI image"),
+    "no bytes": (b"", "not a NIfTI or MGZ image"),
+    "text": (b"<html>" * 200, "not a NIfTI or MGZ image"),
     "cut short": (PLAIN[:-9], "damaged image"),
     "gzip cut short": (ZIPPED[:-2000], "damaged image"),
     "a flipped bit": (ZIPPED[:9000] + bytes([ZIPPED[9000] ^ 1]) + ZIPPED[9001:], "damaged image"),
@@ -80,6 +111,12 @@ BAD_IMAGES = {
     "zeros": (nifti(VALUES * 0).to_bytes(), "empty image"),
     "absurd size": (with_header(dim=[3, 30000, 30000, 30000, 1, 1, 1, 1]), "too large"),
     "no codes": (with_header(sform_code=0, qform_code=0), "no orientation"),
+    "absurd side": (with_header(dim=[3, 8192, 8192, 2, 1, 1, 1, 1]), "too large"),
+    "half of a pair": (with_header(magic=b"ni1"), "not a NIfTI or MGZ image"),
+    "metres": (nifti(VALUES, 0.001).to_bytes(), "wrong voxel size"),
+    "MGZ cut short": (gzip.compress(MGH[:9000]), "damaged image"),
+    "MGZ time series": (nib.MGHImage(np.ones((4, 4, 4, 2), "f"), TILT).to_bytes(), "not one 3D"),
+    "MGZ without orientation": (MGH[:28] + bytes(2) + MGH[30:], "no orientation"),
     "flat affine": (with_header(srow_x=0), "no orientation"),
 }
 
@@ -102,7 +139,7 @@ def test_a_bad_path_is_refused_with_its_reason(tmp_path):
 @pytest.mark.parametrize("divisor", [100, 101], ids=["hundredths", "continuous"])
 def test_a_stored_map_comes_back_exactly(tmp_path, divisor):
     grey = volume_of(nifti(VALUES / divisor, (1, 2, 3)))
-    record = write_map(tmp_path / "map", grey, "key")
-    assert record["gm_ml"] == pytest.approx(VALUES.sum() / divisor * 6 / 1000)
+    write_map(tmp_path / "map", grey, "key")
+    assert read_map(tmp_path / "map").total_ml == pytest.approx(VALUES.sum() / divisor * 6 / 1000)
     assert np.array_equal(read_map(tmp_path / "map").full(), grey.full())
     assert read_map(tmp_path / "map").voxel_mm == (1, 2, 3)

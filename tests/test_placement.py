@@ -27,7 +27,7 @@ def test_margins_are_cut_but_never_brain(start, expected):
     assert np.flatnonzero(profile).tolist() == list(range(expected, expected + 4))
 
 
-@pytest.mark.parametrize("voxel_mm", [1, 1.2, 1e6])
+@pytest.mark.parametrize("voxel_mm", [1, 1.2, 19])
 def test_a_brain_larger_than_the_grid_is_refused(voxel_mm):
     with pytest.raises(UnusableScanError, match="doesn't fit the grid: from back to front"):
         placed(np.ones((4, 9, 4)), (8, 8, 8), (1, voxel_mm, 1))

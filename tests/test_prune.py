@@ -5,13 +5,9 @@ from pathlib import Path
 
 import pytest
 from changing_study import cut_short
-from helpers import eigenage, other_scan, write_study
+from helpers import contents, eigenage, other_scan, write_study
 
 from eigenage.cohort.scan import Identity
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def marks_of(row):
@@ -87,7 +83,7 @@ def test_earlier_scans_settings_and_half_written_files_go_too(changing):
     changing.rows.remove(row)
     prune(changing, "--yes")
     assert not files_with(marks + marks_of(row), changing.folder)
-    assert len(changing.stored("scans/*/*")) == 27 * (1 + 3 + 3)  # both grids of everyone else
+    assert len(changing.stored("scans/*/*")) == 27 * (2 + 3 + 3)  # both grids of everyone else
 
 
 def test_faulty_rows_and_other_settings_cost_no_stored_work(changing):
@@ -106,7 +102,7 @@ def test_a_replaced_scan_goes_once_its_successor_is_mapped(changing):
     old_files = f"scans/*/{marks_of(row)[-1]}*"
     row["t1"] = other_scan(changing.folder.parent / "rescan.nii", seed=500)
     prune(changing, "--yes")
-    assert len(changing.stored(old_files)) == 4
+    assert len(changing.stored(old_files)) == 5
     changing.rerun("--until", "segment")
     prune(changing, "--yes")
     assert not changing.stored(old_files)

@@ -145,7 +145,7 @@ def test_a_job_killed_or_the_disk_full(changing, name, message):
     changing.settings["batches"] = 1
     for _ in range(3):
         changing.add("test")
-    assert changing.rerun(succeeds=False, **fault(f"{name}:2")) == {"maps": 2}
+    assert changing.rerun(succeeds=False, **fault(f"{name}:4")) == {"maps": 2}  # two files each
     assert "is from an earlier run" in changing.said
     assert re.search(rf"segment/batch0.log: .*{message}", eigenage("status", changing.folder))
     assert changing.rerun() == {"maps": 1, "views": 9}

@@ -9,7 +9,7 @@ from eigenage.demo.phantom import phantom
 from eigenage.errors import UnusableScanError
 from eigenage.imaging.builtin.mean_field import _exp
 from eigenage.imaging.files import decode_image
-from eigenage.imaging.grey_matter import grey_matter
+from eigenage.imaging.grey_matter import segmentation
 
 REFERENCE_SCANS = [
     *("1mm/IXI057-HH-1342", "1mm/IXI237-Guys-1049", "1mm/IXI429-Guys-0997"),
@@ -20,7 +20,7 @@ BRAIN = SCAN.t1 > 0
 
 
 def segmented(t1, voxel_mm=4, kind="t1"):
-    return grey_matter(volume_of(nifti(t1, voxel_mm)), kind, "builtin").full()
+    return segmentation(volume_of(nifti(t1, voxel_mm)), kind, "builtin").grey.full()
 
 
 @pytest.mark.parametrize("scan", REFERENCE_SCANS)
@@ -28,7 +28,7 @@ def test_real_scans_agree_with_fast(real_data, scan):
     folder, name = f"ixi-{scan}".split("/")
     t1 = decode_image((real_data / folder / "t1" / f"{name}.nii.gz").read_bytes()).volume
     fast = nib.load(real_data / folder / "fast" / f"{name}_pve_1.nii.gz").get_fdata()
-    ours = grey_matter(t1, "t1", "builtin").full()
+    ours = segmentation(t1, "t1", "builtin").grey.full()
     assert correlation(ours, fast, t1.full() > 0) >= 0.9995
     assert ours.sum(dtype=float) == pytest.approx(fast.sum(), rel=0.005)
 
@@ -71,8 +71,9 @@ def test_units_and_background_change_nothing(change):
     ("values", "kind", "reason"),
     [
         (BRAIN, "t1", "like a mask"),
-        (SCAN.t1 + 5, "t1", "not skull-stripped"),
-        (SCAN.t1 + np.random.default_rng(0).normal(0, 9, BRAIN.shape), "t1", "not skull-stripped"),
+        (BRAIN * (1300 - SCAN.t1), "t1", "as in a T2"),
+        (ndimage.gaussian_filter(SCAN.grey, 1) * BRAIN, "t1", "as in a T2, a FLAIR or a grey"),
+        (SCAN.t1 / SCAN.t1.max(), "gm", "bright where white matter lies"),
         (BRAIN * 5 + (SCAN.t1 > 1050), "t1", "no three tissues"),
         (SCAN.grey, "t1", "looks like a tissue map"),
         (SCAN.grey * 100, "t1", "looks like a tissue map"),
@@ -86,10 +87,18 @@ def test_what_would_give_a_wrong_map_is_refused(values, kind, reason):
         segmented(values, kind=kind)
 
 
-def test_a_real_whole_head_is_refused(real_data):
-    head = decode_image((real_data / "head" / "aomic-0001.nii.gz").read_bytes()).volume
-    with pytest.raises(UnusableScanError, match="not skull-stripped"):
-        grey_matter(head, "t1", "builtin")
+def test_the_three_tissues_fill_the_brain_and_follow_its_age():
+    young, old = (
+        segmentation(volume_of(nifti(phantom(age, 3, 2).t1, 2)), "t1", "builtin")
+        for age in (20, 80)
+    )
+    brain = phantom(20, 3, 2)
+    brain_ml = (brain.t1 > 0).sum() * 0.008
+    assert young.csf_ml + young.grey.total_ml + young.wm_ml == pytest.approx(brain_ml, rel=1e-4)
+    # Where a voxel isn't grey, its brightness says which of the other two it holds.
+    white_ml = ((1 - brain.grey) * (brain.t1 > 650)).sum() * 0.008
+    assert young.wm_ml == pytest.approx(white_ml, rel=0.05)
+    assert old.csf_ml > 1.2 * young.csf_ml
 
 
 def test_the_fast_exponential_is_as_close_as_it_says():

@@ -160,7 +160,7 @@ def test_fsl_runs_subject_by_subject_and_is_needed_only_for_new_scans(
     ("settings", "count", "message"),
     [
         ({"segmentor": "fsl"}, 28, "unknown key 'segmentor'. Did you mean 'segmenter'?"),
-        ({"subjects": "absent.tsv"}, 28, "can't read the subject table"),
+        ({"subjects": "absent.tsv"}, 28, "can't read the table"),
         ({}, 5, "the cohort is too small to split: of 5 usable people"),
     ],
 )

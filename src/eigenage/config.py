@@ -6,13 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import yaml
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
-    ValidationError,
     field_validator,
     model_validator,
 )
@@ -38,6 +36,7 @@ def _channels(value: Any) -> Channels:
 Count = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=1)]
 GridSide = Annotated[int, Field(ge=8, le=512)]
 ChannelChoice = Annotated[Channels, BeforeValidator(_channels)]
+Column = Literal["participant_id", "session", "run", "age", "t1", "gm", "split"]
 SlurmName = Annotated[str, Field(pattern=r"^\w[\w.,:@+-]*$")]
 GpuModel = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.]+$")]  # all that the SLURM plugin takes
 
@@ -64,6 +63,38 @@ class Section(BaseModel):
         if nearest := difflib.get_close_matches(key, places, n=1):
             return f"Did you mean '{places[nearest[0]]}'?"
         return f"The keys here are {', '.join(cls.model_fields)}."
+
+
+class InputSettings(Section):
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # a header may be a number
+
+    columns: dict[Column, str] = Field(
+        {},
+        description="The table's own headers for our columns, where they differ: "
+        "{participant_id: IXI_ID, age: Age at scan}.",
+    )
+    t1_pattern: str | None = Field(
+        None,
+        description="Each T1's path, made from the table's columns, in place of a t1 column: "
+        '"t1/{participant_id}.nii.gz".',
+    )
+    gm_pattern: str | None = Field(None, description="The same, in place of a gm column.")
+    ready_maps: bool = Field(
+        True, description="Use a ready grey-matter map wherever there is one. false segments all."
+    )
+    derivatives: Path | None = Field(
+        None,
+        description="BIDS: the output folder of sMRIPrep or fMRIPrep. null looks in derivatives/.",
+    )
+    one_age_for_all_sessions: bool = Field(
+        False, description="BIDS: true if each person's sessions are close enough to share an age."
+    )
+    archives: Path | None = Field(
+        None, description="UK Biobank: the folder with field 20252. null is the table's folder."
+    )
+    withdrawals: Path | None = Field(
+        None, description="A file with one id a line. These people are left out, without a trace."
+    )
 
 
 class GridSettings(Section):
@@ -154,9 +185,10 @@ class SlurmSettings(Section):
 
 class Config(Section):
     subjects: Path = Field(
-        description="The subject table, with the columns participant_id, age, and t1 or gm. "
-        "A path is relative to the file that holds it."
+        description="A table with the columns participant_id, age, and t1 or gm; a BIDS folder; or "
+        "a UK Biobank table. A path is relative to the file that holds it."
     )
+    inputs: InputSettings = Field(InputSettings(), description="How the subjects are read.")
     segmenter: Segmenter = Field(
         "builtin", description="What finds grey matter in a T1: builtin, or fsl for FSL's `fast`."
     )
@@ -235,50 +267,5 @@ class Config(Section):
         return self.ensembles == "all" or experiment.lower() in map(_plain_name, self.ensembles)
 
 
-class _UniqueKeyLoader(yaml.SafeLoader):
-    """YAML itself keeps the last of two equal keys, and drops the other without a word."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = [key.value for key, _ in node.value]
-        for position, (key, _) in enumerate(node.value):
-            if key.value in keys[:position]:
-                raise ValueError(f"line {key.start_mark.line + 1} sets '{key.value}' a second time")
-        return super().construct_mapping(node, deep)
-
-
-def read_settings(path: Path) -> dict[str, Any]:
-    """The settings in a YAML file, not yet checked."""
-    try:
-        settings = yaml.load(path.read_text("utf-8"), _UniqueKeyLoader)
-    except OSError as error:
-        raise EigenageError(f"can't read {path}: {error.strerror}") from None
-    except (yaml.YAMLError, ValueError) as error:
-        raise EigenageError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    if not isinstance(settings, dict):
-        raise EigenageError(f"{path} must hold settings, such as `subjects: subjects.tsv`")
-    return settings
-
-
-def check_config(settings: Mapping[str, Any], path: Path) -> Config:
-    """Check the settings that came from the file at `path`."""
-    try:
-        return Config.model_validate(settings)
-    except ValidationError as error:
-        raise EigenageError(f"{path}: {_explain(error)}") from None
-
-
 def _plain_name(notation: str) -> str:
     return "".join(notation.lower().split())
-
-
-def _explain(error: ValidationError) -> str:
-    """The first faulty setting, with each form that it could have taken."""
-    keys = {key for section in Section.__subclasses__() for key in section.model_fields}
-    faults: dict[str, list[str]] = {}
-    for fault in error.errors():
-        where = ".".join(str(part) for part in fault["loc"] if part in keys)
-        message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        faults.setdefault(where, []).append(message.replace("Field required", "is required"))
-    where, messages = next(iter(faults.items()))
-    explanation = ", or ".join(dict.fromkeys(messages))
-    return f"{where}: {explanation}" if where else explanation

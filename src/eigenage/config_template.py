@@ -23,7 +23,7 @@ def _entries(section: type[Section], chosen: Mapping[str, Any]) -> Iterator[str]
             yield f"{comment}\n{key}:\n{textwrap.indent(inner, '  ')}"
         else:
             value = chosen.get(key, field.default)
-            flow = None if isinstance(value, list | tuple) else False
+            flow = None if isinstance(value, list | tuple | dict) else False
             setting = yaml.safe_dump(
                 {key: value}, default_flow_style=flow, allow_unicode=True, width=96
             )

@@ -1,14 +1,18 @@
 """Everything, besides the scan itself, that decides a scan's channels."""
 
 from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
 from typing import Literal
 
 Segmenter = Literal["builtin", "fsl"]
 ScanKind = Literal["t1", "gm"]
+Content = Literal["t1", "head", "gm"]  # what an image turned out to show
 Shape = tuple[int, ...]
 
 # Raise a version when a change alters that step's results: studies then redo the step.
-VERSIONS = {"read": 2, "builtin": 2, "fsl": 1, "project": 2}
+# `inspect` covers what is refused, measured and pictured, and leaves stored maps valid.
+VERSIONS = {"read": 2, "inspect": 1, "strip": 1, "builtin": 2, "fsl": 1, "project": 2}
 
 
 @dataclass(frozen=True)
@@ -31,14 +35,24 @@ class Preprocessing:
     segmenter: Segmenter
     grid: Grid
 
-    def map_settings(self, kind: ScanKind) -> tuple[object, ...]:
+    def map_settings(self, content: Content) -> tuple[object, ...]:
         """The part that a grey-matter map depends on: no grid, and no segmenter if it is ready."""
-        segmentation = (self.segmenter, VERSIONS[self.segmenter]) if kind == "t1" else ()
-        return (VERSIONS["read"], *segmentation)
+        segmentation = (self.segmenter, VERSIONS[self.segmenter]) if content != "gm" else ()
+        stripping = (VERSIONS["strip"],) if content == "head" else ()
+        return (VERSIONS["read"], *segmentation, *stripping)
+
+    def inspection_settings(self, kind: ScanKind) -> tuple[object, ...]:
+        """All that may be done to an image of this kind, before anyone has seen what it shows."""
+        return (VERSIONS["inspect"], *self.map_settings("head" if kind == "t1" else kind))
 
     def channel_settings(self) -> tuple[object, ...]:
         """The part that takes a map to its channels."""
         return (VERSIONS["project"], self.grid.shape, self.grid.voxel_mm)
+
+
+@cache
+def can_strip() -> bool:
+    return find_spec("deepbet") is not None
 
 
 def without_axis(values: Shape, axis: int) -> Shape:

@@ -11,7 +11,11 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
     """Write the given columns of each row. A value that is None or absent leaves its cell empty."""
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+    # A folder's name, and so a BIDS id, may be no valid text.
+    with (
+        replacing(path) as partial,
+        partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(columns)
         writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)

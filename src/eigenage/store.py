@@ -9,8 +9,8 @@ from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 
-from eigenage.preprocessing import Preprocessing, ScanKind
-from eigenage.storage import digest
+from eigenage.preprocessing import Content, Preprocessing, ScanKind
+from eigenage.storage import Record, digest, stored_record
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,20 @@ class Store:
     def networks(self) -> Path:
         return self.root / "networks"
 
-    def map_key(self, kind: ScanKind, content: bytes) -> str:
-        settings = digest(kind, self.preprocessing.map_settings(kind))
-        return f"{hash_image(content)}.{settings[:12]}"
+    def inspection_key(self, image: str, kind: ScanKind) -> str:
+        return f"{image}.{digest(kind, self.preprocessing.inspection_settings(kind))[:12]}"
+
+    def inspection_path(self, inspection_key: str) -> Path:
+        return self._scan_file(inspection_key, "inspection")
+
+    def finished_inspection(self, image: str, kind: ScanKind) -> Record | None:
+        """Its record, if the image was accepted and its map is still whole."""
+        record = stored_record(self.inspection_path(self.inspection_key(image, kind)))
+        has_map = record and "map_key" in record and stored_record(self.map_path(record["map_key"]))
+        return record if has_map else None
+
+    def map_key(self, image: str, content: Content) -> str:
+        return f"{image}.{digest(content, self.preprocessing.map_settings(content))[:12]}"
 
     def map_path(self, map_key: str) -> Path:
         return self._scan_file(map_key, "map")

@@ -6,6 +6,7 @@ rule qc:
     output:
         receipt="work/receipts/qc.json",
         qc="results/people/qc.csv",
+        page="results/people/qc.html",
         splits="results/people/splits.csv",
     log:
         "work/logs/qc.log",

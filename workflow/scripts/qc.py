@@ -1,15 +1,12 @@
 from pathlib import Path
 
-from eigenage.gathering.screening import screen, write_qc, write_splits
+from eigenage.gathering.qc import write_qc, write_splits
+from eigenage.gathering.screening import screen
 from eigenage.progress import job_log
 
 with job_log(snakemake.log[0]):
-    jobs, qc, splits = (
-        snakemake.params.jobs,
-        Path(snakemake.output.qc),
-        Path(snakemake.output.splits),
-    )
+    jobs, output = snakemake.params.jobs, snakemake.output
     screening = screen(jobs.study.rows, jobs.projected)
-    write_qc(qc, screening)
-    write_splits(splits, screening, jobs.config.seed)
-    snakemake.params.receipt.write({}, [qc, splits])
+    files = write_qc(Path(output.qc), Path(output.page), screening, jobs.study.store)
+    write_splits(Path(output.splits), screening, jobs.config.seed)
+    snakemake.params.receipt.write({}, [*files, Path(output.splits)])

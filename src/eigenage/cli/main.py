@@ -52,8 +52,28 @@ def build_parser() -> argparse.ArgumentParser:
     init = command("init", "start a study: write its commented config.yaml")
     init.add_argument("folder", metavar="DIR", type=Path, help="the study's folder")
     init.add_argument(
-        "--subjects", metavar="PATH", type=Path, required=True, help="the subject table"
+        "--subjects",
+        metavar="PATH",
+        type=Path,
+        required=True,
+        help="a subject table, a BIDS folder, or a UK Biobank table",
     )
+    init.add_argument(
+        "--column",
+        metavar="OURS=YOURS",
+        dest="columns",
+        action="append",
+        default=[],
+        help="your table's header for one of our columns, such as participant_id=IXI_ID",
+    )
+    for flag, purpose in {
+        "--t1-pattern": "each T1's path, such as 't1/{participant_id}.nii.gz'",
+        "--gm-pattern": "the same, for ready grey-matter maps",
+        "--derivatives": "BIDS: the output folder of sMRIPrep or fMRIPrep",
+        "--archives": "UK Biobank: the folder with field 20252",
+        "--withdrawals": "a file with the ids to leave out, one a line",
+    }.items():
+        init.add_argument(flag, metavar="PATH", help=purpose)
     init.add_argument("--preset", choices=["paper"], help="the paper's 22 experiments, with FSL")
 
     def study_command(name: str, purpose: str) -> argparse.ArgumentParser:
@@ -83,7 +103,7 @@ def build_parser() -> argparse.ArgumentParser:
     prune.add_argument("-y", "--yes", action="store_true", help="list, but don't ask")
 
     segment = command("segment", "make one grey-matter map, on the scan's own grid")
-    segment.add_argument("t1", metavar="T1", type=Path, help="a skull-stripped T1 scan")
+    segment.add_argument("t1", metavar="T1", type=Path, help="a T1 scan")
     segment.add_argument("-o", "--output", metavar="GM.nii.gz", type=Path, required=True)
     segment.add_argument(
         "--segmenter", choices=get_args(Segmenter), default="builtin", help="default: %(default)s"

@@ -6,7 +6,7 @@ import numpy as np
 
 from eigenage.channels import AXES, parse_channels
 from eigenage.cli.single_file import converting
-from eigenage.cohort.scan import Source
+from eigenage.cohort.source import Source
 from eigenage.imaging.files import decode_image
 from eigenage.imaging.grey_matter import ready_map
 from eigenage.imaging.placement import place

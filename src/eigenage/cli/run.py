@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from eigenage.bundle import WORKFLOW_ROOT
 from eigenage.cli.study_folder import config_in
-from eigenage.config import read_settings
+from eigenage.config_file import read_settings
 from eigenage.planning import controller
 
 

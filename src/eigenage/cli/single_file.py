@@ -17,4 +17,4 @@ def converting(source: Path, output: Path, *suffixes: str) -> Iterator[None]:
     try:
         yield
     except UnusableScanError as error:
-        raise EigenageError(f"{source.name}: {error}") from None
+        raise EigenageError(f"{source}: {error}") from None

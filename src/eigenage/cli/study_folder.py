@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
-from eigenage.config import read_settings
+from eigenage.config_file import read_settings
 from eigenage.errors import EigenageError
 from eigenage.planning.study import Study
 

@@ -1,1 +1,1 @@
-"""Who is in a study: the subject table, the splits and the batches."""
+"""Who is in a study: tables, BIDS and UK Biobank; the splits; and the batches."""

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal
 
-from eigenage.cohort.scan import Scan, Source
+from eigenage.cohort.scan import Scan
+from eigenage.cohort.source import Source
 from eigenage.preprocessing import Segmenter
 
 PER_SUBJECT_UP_TO = 100

@@ -1,68 +1,133 @@
-"""From a delimited text file, as people save them, to cells under named columns."""
+"""From a table, as people save them, to cells under named columns."""
 
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from bs4 import UnicodeDammit
 
+from eigenage.cohort.workbooks import Line, read_sheets
 from eigenage.errors import EigenageError
 
 MAX_TABLE_BYTES = 64 * 2**20
 SEPARATORS = "\t,;|"
 MAX_TITLE_ROWS = 50
-
-Line = tuple[int, list[str]]  # its number, and its cells
-
-
-def read_cells(path: Path, key_column: str) -> tuple[list[str], list[Line]]:
-    """The header, which is the first row with `key_column`, and the rows below it."""
-    text = _read_text(path)
-    for separator in SEPARATORS:
-        lines = _split(text, separator, path)
-        for _, cells in islice(lines, MAX_TITLE_ROWS):
-            header = [re.sub(r"[\s_-]+", "_", cell.strip().lower()) for cell in cells]
-            if key_column in header:
-                return header, [_one_row(line, len(header), separator, path) for line in lines]
-    raise EigenageError(
-        f"{path} has no column named {key_column}. It needs a header row, with tabs, commas or "
-        "semicolons between the columns."
-    )
+SPILLED = ""  # stands for any cells past the last column
 
 
-def _read_text(path: Path) -> str:
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    header: list[str]
+    lines: Iterator[Line]
+
+    def records(self) -> Iterator[tuple[int, dict[str, str]]]:
+        """Each line's number, and its cells by column. A table can be gone through once."""
+        for number, cells in self.lines:
+            values = dict(zip(self.header, map(str.strip, cells), strict=False))
+            values[SPILLED] = "".join(cells[len(self.header) :]).strip()
+            yield number, values
+
+    def check_unique(self, columns: Collection[str]) -> None:
+        for column in columns:
+            if self.header.count(column) > 1:
+                raise EigenageError(
+                    f"{self.path} has two columns named {column}. Remove or rename one."
+                )
+
+    def lacks(self, what: str, cure: str) -> EigenageError:
+        columns = ", ".join(filter(None, self.header[:40]))
+        return EigenageError(f"{self.path} needs {what}. Its columns are: {columns}. {cure}")
+
+
+def column_name(header: str) -> str:
+    """The same for `Participant ID` as for participant_id, and for `Age (years)` as for age."""
+    name = re.sub(r"[\s_-]+", "_", header.strip().lower())
+    name = re.sub(r"^participant\.?id$", "participant_id", name)
+    return re.sub(r"^age_?[(\[]?(in_)?y(ea)?r?s?[)\]]?$", "age", name)
+
+
+def read_table(path: Path, *id_columns: str) -> Table:
+    """The header is the first row that has one of `id_columns`."""
+    content = _read(path)
+    if (sheets := read_sheets(content, path)) is None:
+        text = _decoded(content, path)
+        readings = (_headed(path, _split(text, mark, path), id_columns) for mark in SEPARATORS)
+        tables = list(islice(filter(None, readings), 1))
+    else:
+        tables = list(filter(None, (_headed(path, sheet, id_columns) for sheet in sheets)))
+    if not tables:
+        raise EigenageError(
+            f"{path} has no column named {id_columns[0]}. It needs a header row, with tabs, commas "
+            "or semicolons between the columns. If the ids have another header, name it under "
+            "inputs.columns in the config, or with `init --column participant_id=HEADER`."
+        )
+    if len(tables) > 1:
+        raise EigenageError(
+            f"{path} has {len(tables)} sheets with a column named {id_columns[0]}. Save the one "
+            "that lists the scans as a file of its own."
+        )
+    return tables[0]
+
+
+def read_list(path: Path) -> list[str]:
+    """The entries of a file that has one a line."""
+    content = _read(path)
+    if (readings := read_sheets(content, path)) is None:
+        readings = [_split(_decoded(content, path), mark, path) for mark in SEPARATORS]
+    entries = []
+    for number, cells in (line for lines in readings for line in lines):
+        entries.append("".join(cells).strip())
+        if entries[-1] not in map(str.strip, cells):
+            raise EigenageError(f"{path}, line {number}: there must be one id a line, and no more.")
+    return entries
+
+
+def _headed(path: Path, lines: Iterator[Line], id_columns: Collection[str]) -> Table | None:
+    for _, cells in islice(lines, MAX_TITLE_ROWS):
+        header = list(map(column_name, cells))
+        if any(column in header for column in id_columns):
+            return Table(path, header, lines)
+    return None
+
+
+def _read(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise EigenageError(f"{path} is over the limit of 64 MiB. Remove the unused columns.")
-        content = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
-        raise EigenageError(f"can't read the subject table {path}: {error.strerror}") from None
+        raise EigenageError(f"can't read the table {path}: {error.strerror}") from None
+
+
+def _decoded(content: bytes, path: Path) -> str:
     text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
     if text is None or "\0" in text:
-        raise EigenageError(f"{path} is not a text table. Save it as TSV or CSV, in UTF-8.")
+        raise EigenageError(f"{path} is not a text table. Save it as TSV, CSV or Excel.")
     return text
 
 
 def _split(text: str, separator: str, path: Path) -> Iterator[Line]:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    number = 1
+    number, widest = 1, 0
     try:
         for cells in reader:
-            if "".join(cells).strip():
+            if joined := "".join(cells).strip():
+                widest = max(widest, len(cells))
+                if "\n" in joined and _holds_rows(cells, separator, widest):
+                    raise _stray_quote(path, number)
                 yield number, cells
             number = reader.line_num + 1
     except csv.Error:  # a cell of over 128 KiB
         raise _stray_quote(path, number) from None
 
 
-def _one_row(line: Line, columns: int, separator: str, path: Path) -> Line:
-    number, cells = line
-    if any("\n" in cell and cell.count(separator) >= columns - 1 for cell in cells):
-        raise _stray_quote(path, number)
-    return number, [cell.strip() for cell in cells]
+def _holds_rows(cells: list[str], separator: str, columns: int) -> bool:
+    return columns > 1 and any("\n" in c and c.count(separator) >= columns - 1 for c in cells)
 
 
 def _stray_quote(path: Path, number: int) -> EigenageError:

@@ -1,5 +1,6 @@
 """Counting the rows that a study leaves out, and deciding whether it can go on."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -9,7 +10,7 @@ from eigenage.errors import EigenageError
 
 def check_excluded_share(rows: Sequence[Row], limit: float) -> None:
     """Stop when so many rows fail that the fault is probably common to them."""
-    distinct = [row for row in rows if not row.is_repeat]
+    distinct = [row for row in rows if row.is_counted]
     failed = sum(not row.scan for row in distinct)
     if failed and failed / len(distinct) > limit:
         raise EigenageError(
@@ -20,12 +21,19 @@ def check_excluded_share(rows: Sequence[Row], limit: float) -> None:
 
 
 def describe_causes(rows: Sequence[Row], shown: int = 5) -> str:
-    """A line for each of the commonest reasons, with its count and one example."""
+    """A line for each of the commonest reasons: its count, one example, and the first ids."""
     by_cause: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
         if not row.scan:
-            by_cause["repeat" if row.is_repeat else row.reason.partition(":")[0]].append(row)
-    commonest = sorted(by_cause.values(), key=len, reverse=True)[:shown]
+            by_cause[re.split(r":| \(| line", row.reason)[0]].append(row)
+    commonest = sorted(by_cause.values(), key=lambda alike: (not alike[0].is_counted, -len(alike)))
     return "\n".join(
-        f"  {len(alike)} like line {alike[0].line}: {alike[0].reason}" for alike in commonest
+        f"  {len(alike)} like {alike[0].place}: {alike[0].reason}{_ids(alike, shown)}"
+        for alike in commonest[:shown]
     )
+
+
+def _ids(rows: Sequence[Row], shown: int) -> str:
+    ids = list(dict.fromkeys(filter(None, (row.identity.participant_id for row in rows))))
+    more = f" and {len(ids) - shown:,} more" if len(ids) > shown else ""
+    return f" [{', '.join(ids[:shown])}{more}]" if ids else ""

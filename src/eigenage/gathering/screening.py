@@ -1,22 +1,19 @@
-"""What became of each row of the subject table, once its scan has been read."""
+"""What became of each row of the cohort, once its scan has been read."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from eigenage.cohort.scan import IDENTITY_COLUMNS, Row, Scan
-from eigenage.cohort.splits import FOLDS, sets_by_fold
-from eigenage.spreadsheet import write_csv
+from eigenage.cohort.scan import Row, Scan
 from eigenage.storage import Record, read_record
 
 
 @dataclass(frozen=True)
 class Screening:
     rows: list[Row]
-    outcomes: dict[
-        str, Record
-    ]  # of the per-scan jobs, by scan key; empty for a scan yet to be read
+    # Of the per-scan jobs, by scan key; empty for a scan yet to be read.
+    outcomes: dict[str, Record]
 
     @property
     def scans(self) -> list[Scan]:
@@ -31,7 +28,7 @@ def screen(rows: Sequence[Row], projected: Iterable[str | Path]) -> Screening:
         for key, outcome in read_record(Path(path))["scans"].items():
             outcomes[key] |= outcome
     rows = [
-        row.left_out(reason)
+        row.with_faulty_image(reason)
         if row.scan and (reason := outcomes[row.scan.key].get("reason"))
         else row
         for row in rows
@@ -39,33 +36,28 @@ def screen(rows: Sequence[Row], projected: Iterable[str | Path]) -> Screening:
     return Screening(_without_shared_images(rows, outcomes), outcomes)
 
 
-def write_qc(path: Path, screening: Screening) -> None:
-    rows = (
-        row.identity.columns()
-        | {"status": "ok" if row.scan else "excluded", "reason": row.reason, "line": row.line}
-        | ({"gm_ml": round(screening.outcomes[row.scan.key]["gm_ml"], 1)} if row.scan else {})
-        for row in screening.rows
-    )
-    write_csv(path, (*IDENTITY_COLUMNS, "status", "reason", "gm_ml", "line"), rows)
-
-
-def write_splits(path: Path, screening: Screening, seed: int) -> None:
-    columns = ("participant_id", *(f"fold_{fold}" for fold in range(FOLDS)))
-    people = {scan.identity.participant_id: sets_by_fold(scan, seed) for scan in screening.scans}
-    rows = (dict(zip(columns, (name, *people[name]), strict=True)) for name in sorted(people))
-    write_csv(path, columns, rows)
-
-
 def _without_shared_images(rows: Sequence[Row], outcomes: dict[str, Record]) -> list[Row]:
     """One brain under two ids could be trained on and tested, and nothing says whose it is."""
-    owners: dict[str, dict[str, int]] = defaultdict(dict)
+
+    def marks(row: Row) -> list[str]:
+        if not (scan := row.scan):
+            return []
+        return outcomes[scan.key].get("fingerprints") or [str(scan.source.path)]
+
+    first_owners: dict[str, Row] = {}
+    second_owners: dict[str, Row] = {}
     for row in rows:
-        if row.scan and (voxels := outcomes[row.scan.key].get("voxels")):
-            owners[voxels].setdefault(row.identity.person, row.line)
+        for mark in marks(row):
+            if first_owners.setdefault(mark, row).identity.person != row.identity.person:
+                second_owners.setdefault(mark, row)
 
     def settle(row: Row) -> Row:
-        lines = owners.get(outcomes[row.scan.key].get("voxels", ""), {}) if row.scan else {}
-        other = next((line for who, line in lines.items() if who != row.identity.person), None)
-        return row.left_out(f"shared image: line {other} has it under another id") if other else row
+        for mark in filter(second_owners.__contains__, marks(row)):
+            first, second = first_owners[mark], second_owners[mark]
+            other = second if first.identity.person == row.identity.person else first
+            return row.with_faulty_image(
+                f"shared image: {other.place} has it under another id. Remove the wrong one"
+            )
+        return row
 
     return [settle(row) for row in rows]

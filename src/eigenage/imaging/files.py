@@ -1,24 +1,21 @@
-"""Reading and writing NIfTI images."""
+"""Reading NIfTI and MGZ images, and writing NIfTI."""
 
 import io
 from dataclasses import dataclass
-from math import prod
 from operator import itemgetter
 from pathlib import Path
-from typing import cast
 
 import nibabel as nib
 import numpy as np
 from isal import igzip
 from nibabel import orientations
-from nibabel.arrayproxy import ArrayProxy
 
 from eigenage.errors import UnusableScanError
+from eigenage.imaging.headers import HEADER_BYTES, read_layout
 from eigenage.imaging.volume import Doubles, Volume
 from eigenage.imaging.voxels import read_box
 from eigenage.storage import replacing
 
-MAX_VOXELS = 512**3
 RAS = orientations.axcodes2ornt("RAS")
 GZIP_MAGIC = b"\x1f\x8b"
 
@@ -32,14 +29,14 @@ class Image:
 
 
 def decode_image(content: bytes) -> Image:
-    """Decode a NIfTI file's bytes. Voxels that aren't finite become 0."""
+    """Decode a file's bytes. Voxels that aren't finite become 0."""
     try:
-        stored, affine = _decode_nifti(content)
+        stored, affine = _decode(content)
     except (UnusableScanError, MemoryError):
         raise
     except Exception as error:  # the bytes are in memory, so any fault is the file's own
         detail = " ".join(str(error).split())
-        raise UnusableScanError(f"damaged image: {detail}") from error
+        raise UnusableScanError(f"damaged image: {detail}. Copy it again") from error
     return Image(_in_ras_order(stored, affine), affine)
 
 
@@ -54,24 +51,16 @@ def write_image(path: Path, image: Image) -> None:
         partial.write_bytes(igzip.compress(content, mtime=0) if path.suffix == ".gz" else content)
 
 
-def _decode_nifti(content: bytes) -> tuple[Volume, Doubles]:
+def _decode(content: bytes) -> tuple[Volume, Doubles]:
     """The volume, with its axes still in the file's order, and its affine."""
     stream = io.BytesIO(content)
     with igzip.open(stream) if content.startswith(GZIP_MAGIC) else stream as file:
-        start = file.read(nib.Nifti2Header.sizeof_hdr)
-        kinds = (nib.Nifti1Image, nib.Nifti2Image)
-        kind = next((kind for kind in kinds if kind.header_class.may_contain_header(start)), None)
-        if kind is None:
-            raise UnusableScanError("not a NIfTI image: it must be a .nii or .nii.gz file")
-        nifti = kind.from_stream(file)
-        _check_header(nifti)
-        layout = cast(ArrayProxy, nifti.dataobj)
-        # Some programs write an offset of 0, and mean the header's end.
-        file.seek(max(layout.offset, kind.header_class.single_vox_offset))
+        layout = read_layout(file.read(HEADER_BYTES))
+        file.seek(layout.offset)
         values, corner = read_box(file, layout)
         file.read(2**20)  # gzip verifies its checksum only on reaching the end
-    voxel_mm = tuple(nib.affines.voxel_sizes(nifti.affine).tolist())
-    return Volume(values, corner, nifti.shape[:3], voxel_mm), nifti.affine
+    voxel_mm = tuple(nib.affines.voxel_sizes(layout.affine).tolist())
+    return Volume(values, corner, layout.shape, voxel_mm), layout.affine
 
 
 def _in_ras_order(stored: Volume, affine: Doubles) -> Volume:
@@ -82,19 +71,3 @@ def _in_ras_order(stored: Volume, affine: Doubles) -> Volume:
     values = orientations.apply_orientation(stored.values, orientation)
     turned = Volume(values, *map(in_order, (corner, stored.full_shape, stored.voxel_mm)))
     return turned.with_values(values)
-
-
-def _check_header(nifti: nib.Nifti1Image) -> None:
-    shape = nifti.shape
-    size = " x ".join(map(str, shape))
-    if len(shape) < 3 or min(shape[:3]) < 2 or prod(shape[3:]) != 1:
-        raise UnusableScanError(f"not one 3D volume: its shape is {size}")
-    if prod(shape) > MAX_VOXELS:
-        raise UnusableScanError(f"too large: {size} voxels, where the limit is 512 x 512 x 512")
-    if nifti.get_data_dtype().kind not in "iuf":
-        raise UnusableScanError("not plain intensities: its voxels are colours or complex numbers")
-    is_coded = nifti.header["sform_code"] or nifti.header["qform_code"]
-    if not (
-        is_coded and abs(np.linalg.det(nifti.affine)) > 1e-12 and np.isfinite(nifti.affine).all()
-    ):
-        raise UnusableScanError("no orientation: the header has no usable sform or qform")

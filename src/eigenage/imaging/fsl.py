@@ -17,8 +17,8 @@ from eigenage.imaging.volume import Volume
 REJECTED_THE_IMAGE = 255
 
 
-def segment(t1: Volume) -> Volume:
-    """FAST's grey-matter fractions for a standardised T1."""
+def segment(t1: Volume) -> tuple[Volume, float, float]:
+    """For a standardised T1: FAST's grey-matter fractions, and the ml of CSF and of white."""
     fast = find_fast()
     # Without FSLDIR `fast` aborts; without FSLOUTPUTTYPE it computes and then writes nothing.
     environment = os.environ | {
@@ -43,10 +43,12 @@ def segment(t1: Volume) -> Volume:
             raise EigenageError(f"{fast} failed with status {finished.returncode}: {said}")
         if finished.returncode:
             raise UnusableScanError(f"FAST could not segment it: {said}")
-        output = Path(folder, "tissue_pve_1.nii")
-        if not output.exists() or output.stat().st_size < 4 * prod(t1.full_shape):
+        outputs = [Path(folder, f"tissue_pve_{tissue}.nii") for tissue in range(3)]
+        if not all(
+            out.exists() and out.stat().st_size >= 4 * prod(t1.full_shape) for out in outputs
+        ):
             raise EigenageError(f"{fast} wrote no whole map. Is {Path(folder).parent} full? {said}")
-        fractions = decode_image(output.read_bytes()).volume
+        csf, grey, white = (decode_image(output.read_bytes()).volume for output in outputs)
     # FAST's hundredths are off by up to 1e-6: it writes 6.6e-7 for "none".
-    hundredths = fractions.values.round(2)
-    return replace(fractions, voxel_mm=t1.voxel_mm).with_values(hundredths)
+    grey = replace(grey, voxel_mm=t1.voxel_mm).with_values(grey.values.round(2))
+    return grey, csf.total_ml, white.total_ml

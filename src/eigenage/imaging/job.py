@@ -1,18 +1,22 @@
-"""The `segment` job: a stored grey-matter map for each scan of a batch."""
+"""The `segment` job: a stored grey-matter map and an inspection for each scan of a batch."""
 
 import os
+from pathlib import Path
 
 from eigenage.cohort.batches import Batch
-from eigenage.cohort.scan import Source
+from eigenage.cohort.source import Source
 from eigenage.errors import UnopenedScanError, UnusableScanError
 from eigenage.imaging.files import decode_image
+from eigenage.imaging.fingerprints import fingerprints
 from eigenage.imaging.fsl_path import fsl_environment
-from eigenage.imaging.grey_matter import grey_matter
+from eigenage.imaging.grey_matter import Segmentation, segmentation
+from eigenage.imaging.pictures import picture
 from eigenage.imaging.stored_maps import write_map
+from eigenage.inspections import write_inspection
 from eigenage.progress import with_progress
 from eigenage.receipts import Receipt
 from eigenage.storage import Record, stored_record
-from eigenage.store import Store
+from eigenage.store import Store, hash_image
 
 
 def segment_batch(batch: Batch, store: Store, fsl_module: str | None, receipt: Receipt) -> None:
@@ -20,11 +24,13 @@ def segment_batch(batch: Batch, store: Store, fsl_module: str | None, receipt: R
     if store.preprocessing.segmenter == "fsl":
         # Only now, so that the Python that FSL brings can't take the place of ours.
         os.environ.update(fsl_environment(fsl_module))
-    outcomes, maps, missed = {}, [], []
+    outcomes, missed = {}, []
+    files: list[Path] = []
     for key, source in with_progress(list(batch.items()), "segmenting: scan"):
         try:
-            outcomes[key] = _ensure_map(key, source, store)
-            maps.append(store.map_path(outcomes[key]["map_key"]))
+            outcome = outcomes[key] = _inspected(key, source, store)
+            files.append(store.inspection_path(outcome["inspection"]))
+            files += [store.map_path(outcome["map_key"])] if "map_key" in outcome else []
         except UnusableScanError as error:
             outcomes[key] = {"reason": str(error)}
             if isinstance(error, UnopenedScanError):
@@ -32,14 +38,37 @@ def segment_batch(batch: Batch, store: Store, fsl_module: str | None, receipt: R
         except Exception as error:
             error.add_note(f"while segmenting {source.path}")
             raise
-    receipt.write({"scans": outcomes}, maps, missed)
+    receipt.write({"scans": outcomes}, files, missed)
 
 
-def _ensure_map(key: str, source: Source, store: Store) -> Record:
+def _inspected(key: str, source: Source, store: Store) -> Record:
+    """Raises only for a file that shows nothing. An image that is refused still gets a picture."""
     content = source.read()
-    map_key = store.map_key(source.kind, content)
-    path = store.map_path(map_key)
-    if not (record := stored_record(path)):
-        volume, segmenter = decode_image(content).volume, store.preprocessing.segmenter
-        record = write_map(path, grey_matter(volume, source.kind, segmenter), key)
-    return {"map_key": map_key, "gm_ml": record["gm_ml"], "voxels": record["voxels"]}
+    image = hash_image(content)
+    if record := store.finished_inspection(image, source.kind):
+        return record
+    scan, grey = decode_image(content).volume, None
+    record = {"inspection": store.inspection_key(image, source.kind)}
+    try:
+        found = segmentation(scan, source.kind, store.preprocessing.segmenter)
+        grey, map_key = found.grey, store.map_key(image, found.content)
+        if not stored_record(store.map_path(map_key)):
+            write_map(store.map_path(map_key), grey, key)
+        record |= {"map_key": map_key, "content": found.content, "measures": _measures(found)}
+        record["fingerprints"] = fingerprints(scan, found)
+    except UnusableScanError as error:
+        record["reason"] = str(error)
+    write_inspection(store.inspection_path(record["inspection"]), record, picture(scan, grey))
+    return record
+
+
+def _measures(found: Segmentation) -> dict[str, float]:
+    grey = found.grey
+    measures = {"gm_ml": grey.total_ml, "wm_ml": found.wm_ml, "csf_ml": found.csf_ml}
+    measures |= zip(("width_mm", "length_mm", "height_mm"), grey.spans_mm, strict=True)
+    finer = {"voxel_mm": (1000 * grey.voxel_ml) ** (1 / 3), "contrast": found.contrast}
+    return {
+        name: round(value, 2 if name in finer else 1)
+        for name, value in (measures | finer).items()
+        if value is not None
+    }

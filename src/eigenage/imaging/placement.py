@@ -37,13 +37,13 @@ def _padded_corner(grey: Volume, grid: Grid, axis: int) -> int:
 
 def _check_resampled_size(grey: Volume, grid: Grid, axis: int) -> None:
     """Refuse a header with absurd voxels before it costs memory."""
-    if grey.values.shape[axis] * grey.voxel_mm[axis] > 2 * grid.shape[axis] * grid.voxel_mm:
+    if grey.spans_mm[axis] > 2 * grid.shape[axis] * grid.voxel_mm:
         raise _does_not_fit(grey, grid, axis)
 
 
 def _does_not_fit(grey: Volume, grid: Grid, axis: int) -> UnusableScanError:
     return UnusableScanError(
         f"the brain doesn't fit the grid: from {DIRECTIONS[axis]} it spans "
-        f"{grey.values.shape[axis] * grey.voxel_mm[axis]:.0f} mm, and the grid "
-        f"{grid.shape[axis] * grid.voxel_mm:.0f} mm"
+        f"{grey.spans_mm[axis]:.0f} mm, and the grid "
+        f"{grid.shape[axis] * grid.voxel_mm:.0f} mm. Enlarge the grid, or check the stripping"
     )

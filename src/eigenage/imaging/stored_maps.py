@@ -1,17 +1,15 @@
 """Grey-matter maps in the study's store: cropped and compressed."""
 
-from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
 
 from eigenage.compressed_arrays import read_compressed, write_compressed
 from eigenage.imaging.volume import Volume
-from eigenage.storage import Record
 
 
-def write_map(path: Path, grey: Volume, scan_key: str) -> Record:
-    """Store the map, and return its record. The key tells `prune` whose it is."""
+def write_map(path: Path, grey: Volume, scan_key: str) -> None:
+    """The key tells `prune` whose it is."""
     percent = np.rint(grey.values * 100)
     # Both segmenters count in hundredths, which take a byte each.
     is_percent = np.abs(percent / 100 - grey.values).max() < 2e-6
@@ -21,10 +19,8 @@ def write_map(path: Path, grey: Volume, scan_key: str) -> Record:
         "corner": grey.corner,
         "full_shape": grey.full_shape,
         "voxel_mm": grey.voxel_mm,
-        "gm_ml": grey.total_ml,
-        "voxels": sha256(values.tobytes("F")).hexdigest()[:24],
     }
-    return write_compressed(path, {"values": values.T}, record)
+    write_compressed(path, {"values": values.T}, record)
 
 
 def read_map(path: Path) -> Volume:

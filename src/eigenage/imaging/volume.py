@@ -13,7 +13,7 @@ from eigenage.preprocessing import Shape
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 
-EMPTY_IMAGE = "empty image: every voxel is zero"
+EMPTY_IMAGE = "empty image: every voxel is zero. Make it again"
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,14 @@ class Volume:
         """For a map of tissue fractions, the tissue's volume."""
         return float(self.values.sum(dtype=np.float64)) * self.voxel_ml
 
+    @property
+    def spans_mm(self) -> list[float]:
+        return [size * mm for size, mm in zip(self.values.shape, self.voxel_mm, strict=True)]
+
+    @property
+    def box(self) -> tuple[slice, ...]:
+        return box_at(self.corner, self.values.shape)
+
     def with_values(self, values: Floats) -> "Volume":
         """Other values in the same box, which then shrinks to fit them."""
         box = nonzero_box(values)
@@ -41,7 +49,7 @@ class Volume:
     def full(self) -> Floats:
         """The whole field of view."""
         full = np.zeros(self.full_shape, np.float32, order="F")
-        full[box_at(self.corner, self.values.shape)] = self.values
+        full[self.box] = self.values
         return full
 
 

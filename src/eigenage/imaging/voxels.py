@@ -5,21 +5,21 @@ from io import BufferedIOBase
 from typing import Any
 
 import numpy as np
-from nibabel.arrayproxy import ArrayProxy
 from numpy.typing import NDArray
 
 from eigenage.errors import UnusableScanError
+from eigenage.imaging.headers import Layout
 from eigenage.imaging.volume import EMPTY_IMAGE, Floats, box_at, nonzero_box
 from eigenage.preprocessing import Shape
 
 SLAB_BYTES = 2**20  # stays in the CPU's cache
 
 
-def read_box(file: BufferedIOBase, layout: ArrayProxy) -> tuple[Floats, Shape]:
+def read_box(file: BufferedIOBase, layout: Layout) -> tuple[Floats, Shape]:
     """From a file at its first voxel: a box outside which all are zero, and its corner."""
     pieces = {}
     for first_plane, slab in _slabs(file, layout):
-        if layout.inter:  # a stored zero is then no background
+        if layout.intercept:  # a stored zero is then no background
             pieces[0, 0, first_plane] = slab.copy("F")
         elif (slab != 0).any():
             rows, columns, planes = box = nonzero_box(slab)
@@ -36,9 +36,9 @@ def read_box(file: BufferedIOBase, layout: ArrayProxy) -> tuple[Floats, Shape]:
     return values, tuple(corner.tolist())
 
 
-def _slabs(file: BufferedIOBase, layout: ArrayProxy) -> Iterator[tuple[int, NDArray[Any]]]:
+def _slabs(file: BufferedIOBase, layout: Layout) -> Iterator[tuple[int, NDArray[Any]]]:
     """A few planes at a time, with the number of the first. Each slab overwrites the last."""
-    rows, columns, planes = layout.shape[:3]
+    rows, columns, planes = layout.shape
     depth = max(1, SLAB_BYTES // (rows * columns * layout.dtype.itemsize))
     buffer = np.empty((depth, columns, rows), layout.dtype)
     for first_plane in range(0, planes, depth):
@@ -48,7 +48,7 @@ def _slabs(file: BufferedIOBase, layout: ArrayProxy) -> Iterator[tuple[int, NDAr
         yield first_plane, slab.T
 
 
-def _scaled(stored: NDArray[Any], layout: ArrayProxy) -> NDArray[Any]:
-    if (layout.slope, layout.inter) == (1, 0):
+def _scaled(stored: NDArray[Any], layout: Layout) -> NDArray[Any]:
+    if (layout.slope, layout.intercept) == (1, 0):
         return stored
-    return np.asarray(stored * np.float64(layout.slope) + layout.inter)
+    return np.asarray(stored * np.float64(layout.slope) + layout.intercept)

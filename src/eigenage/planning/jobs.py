@@ -12,7 +12,7 @@ from eigenage.storage import digest
 COHORT = Path("work/cohort.json")
 FOLD = "work/folds/{fold}.json"
 # Raise when a change alters what qc, gather, evaluate or results write: studies then redo them.
-TABLES_VERSION = 1
+TABLES_VERSION = 2
 
 
 class Jobs:

@@ -5,11 +5,12 @@ from math import ceil, prod
 
 from eigenage.channels import AXES, Channels
 from eigenage.planning.study import Study
-from eigenage.preprocessing import PAPER_GRID, Grid
+from eigenage.preprocessing import PAPER_GRID, Grid, can_strip
 
 START_MINUTES = 10
 MARGIN = 2
 SECONDS_TO_SEGMENT = {"builtin": 2, "fsl": 150}
+SECONDS_TO_STRIP = 10
 SECONDS_TO_PROJECT = 0.5
 SECONDS_TO_OPEN_THREE_FILES = 0.05
 DISK_BYTES_A_SECOND = 100e6
@@ -45,7 +46,8 @@ class Needs:
         self.scans = sum(map(len, study.batches.values()))
 
     def segment(self, batch: str) -> Need:
-        seconds = SECONDS_TO_SEGMENT[self.config.segmenter]
+        # Whether a scan is a whole head is known only once it has been read.
+        seconds = SECONDS_TO_SEGMENT[self.config.segmenter] + can_strip() * SECONDS_TO_STRIP
         return Need(3000, len(self.study.batches[batch]) * seconds)
 
     def project(self, axis: str, batch: str) -> Need:

@@ -4,18 +4,21 @@ import pickle
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from eigenage.cohort.batches import Batch, make_batches
-from eigenage.cohort.scan import Row, Source
+from eigenage.cohort.scan import Row
+from eigenage.cohort.source import Source
 from eigenage.cohort.splits import check_set_sizes
-from eigenage.cohort.table import read_table, users_path
-from eigenage.config import check_config, read_settings
+from eigenage.cohort.subjects import read_subjects
+from eigenage.cohort.values import users_path
+from eigenage.config_file import check_config, read_settings
 from eigenage.errors import EigenageError, UnusableScanError
 from eigenage.imaging.fsl_path import find_fast, fsl_environment
 from eigenage.learning.plan import Training
+from eigenage.preprocessing import ScanKind, can_strip
 from eigenage.storage import digest, replacing
-from eigenage.store import Store
+from eigenage.store import Store, hash_image
 
 FROZEN = Path("work/frozen-study.pickle")
 
@@ -27,14 +30,14 @@ class Study:
         path = Path(config_path).absolute()
         read_settings(path)  # Snakemake let any repeated key pass
         self.config = check_config(settings, path)
-        folder = path.parent.resolve()  # its spelling would get into the batches' stamps
-        self.table = users_path(str(self.config.subjects), folder)
+        self._folder = path.parent.resolve()  # its spelling would get into the batches' stamps
+        self.subjects = users_path(self.config.subjects, self._folder)
         self.store = Store(Path("work/store"), self.config.preprocessing)
         self.experiments = {experiment.name: experiment for experiment in self.config.experiments}
 
     @cached_property
     def rows(self) -> list[Row]:
-        return read_table(self.table)
+        return read_subjects(self.subjects, self.config.inputs, self._folder)
 
     @cached_property
     def batches(self) -> dict[str, Batch]:
@@ -44,9 +47,9 @@ class Study:
     @cached_property
     def batch_stamps(self) -> dict[str, str]:
         """Each changes when the batch's files, or what is done to them, may have changed."""
-        settings = self.store.preprocessing.map_settings
+        settings = {kind: self._reading_settings(kind) for kind in get_args(ScanKind)}
         return {
-            name: digest([(key, file.stamp(), settings(file.kind)) for key, file in batch.items()])
+            name: digest([(key, file.stamp(), settings[file.kind]) for key, file in batch.items()])
             for name, batch in self.batches.items()
         }
 
@@ -86,10 +89,16 @@ class Study:
             if any(map(self._needs_segmenting, sources)):
                 raise
 
+    def _reading_settings(self, kind: ScanKind) -> str:
+        # Whole heads that were left out get another look once they can be stripped.
+        return digest(
+            self.store.preprocessing.inspection_settings(kind), kind == "t1" and can_strip()
+        )
+
     def _needs_segmenting(self, source: Source) -> bool:
         if source.kind != "t1":
             return False
         try:
-            return not self.store.map_path(self.store.map_key("t1", source.read())).exists()
+            return not self.store.finished_inspection(hash_image(source.read()), "t1")
         except UnusableScanError:
             return False

@@ -23,8 +23,9 @@ def forecast(study: Study, conda: bool) -> Iterator[str]:
     """Yield lines, and then raise what would stop the study. With `conda`, jobs bring FSL."""
     config, jobs = study.config, Jobs(study)
     done = survey(jobs) if study.batches else {}
-    screening = screen(study.rows, [job.path for job in finished(done.get("project", {}))])
-    rows = [_opened(row) for row in with_progress(screening.rows, "looking for files: row")]
+    opened = [_opened(row) for row in with_progress(study.rows, "looking for files: row")]
+    screening = screen(opened, [job.path for job in finished(done.get("project", {}))])
+    rows = screening.rows
 
     yield from _found(rows, study)
     if unread := sum(not screening.outcomes[row.scan.key] for row in rows if row.scan):
@@ -46,7 +47,7 @@ def _opened(row: Row) -> Row:
         if row.scan:
             row.scan.source.check()
     except UnusableScanError as error:
-        return row.left_out(str(error))
+        return row.with_faulty_image(str(error))
     return row
 
 
@@ -54,7 +55,7 @@ def _found(rows: Sequence[Row], study: Study) -> Iterator[str]:
     scans = [row.scan for row in rows if row.scan]
     kinds = Counter(scan.source.kind for scan in scans)
     people = {scan.identity.person for scan in scans}
-    yield f"{study.table} has {len(rows):,} rows."
+    yield f"{study.subjects} has {len(rows):,} rows."
     yield (
         f"{len(scans):,} scans of {len(people):,} people: {kinds['t1']:,} T1s for the "
         f"{study.config.segmenter} segmenter, and {kinds['gm']:,} ready maps."

@@ -11,6 +11,7 @@ from pathlib import Path
 from eigenage.cohort.exclusions import check_excluded_share
 from eigenage.cohort.scan import IDENTITY_COLUMNS, Identity
 from eigenage.errors import UnusableScanError
+from eigenage.gathering.qc_pages import page_paths
 from eigenage.planning.jobs import COHORT, Jobs
 from eigenage.planning.study import FROZEN, Study
 from eigenage.progress import with_progress
@@ -49,7 +50,7 @@ def find_files(study: Study) -> dict[str, list[Path]]:
     named = _named_images(study, done)
     images = {*named.values(), *_stand_ins(study, named, filter(None, folds.values()))}
     found = {
-        "Maps and channels": [
+        "Maps, pictures and channels": [
             file for file in store.scans.glob("*/*") if image_key(file.name) not in images
         ],
         "Networks and checkpoints that saw those scans": [
@@ -57,7 +58,7 @@ def find_files(study: Study) -> dict[str, list[Path]]:
         ],
         "Networks that may have: their list of scans is lost. Run the study first to keep those "
         "in use": [folder for folder, seen in folds.items() if not seen],
-        "Records and arrays that are out of date": list(_outdated(study, done)),
+        "Records, arrays and pages that are out of date": list(_outdated(study, done)),
         "Logs and leftovers, which can hold ids and paths": list(_logs_and_leftovers()),
     }
     return {kind: sorted(filter(Path.exists, paths)) for kind, paths in found.items()}
@@ -102,7 +103,7 @@ def _named_images(study: Study, done: Survey) -> dict[str, str]:
                 images[scan.key] = hash_image(scan.source.read())
             rows.append(row)
         except UnusableScanError as error:
-            rows.append(row.left_out(str(error)))
+            rows.append(row.with_faulty_image(str(error)))
     # So many faults are more likely a disk that isn't mounted than a wish to delete.
     check_excluded_share(rows, study.config.max_excluded_share)
     return images
@@ -125,6 +126,8 @@ def _outdated(study: Study, done: Survey) -> Iterator[Path]:
         yield from set((RECEIPTS / rule).rglob("*.json")) - {
             job.path for job in finished(done[rule])
         }
+    if not finished(done["qc"]):
+        yield from page_paths(PEOPLE / "qc.html")
     if not finished(done["gather"]):
         yield from (COHORT, *study.store.gathered.glob("*/"))
 
@@ -132,6 +135,6 @@ def _outdated(study: Study, done: Survey) -> Iterator[Path]:
 def _logs_and_leftovers() -> Iterator[Path]:
     yield from (LOGS, FROZEN)
     yield from Path("work").glob(PARTIAL_FILES)
-    yield from PEOPLE.glob(f"{PARTIAL_FILES}.csv")
+    yield from (*PEOPLE.glob(f"{PARTIAL_FILES}.csv"), *PEOPLE.glob(f"{PARTIAL_FILES}.html"))
     for name in SNAKEMAKES_NOTES:
         yield from Path(".snakemake").glob(name)

@@ -17,24 +17,26 @@ TABLE_BINS = 8192
 FRACTIONS = np.arange(101) / 100
 
 
-def grey_fractions(brain: Brain, intensities: Floats, tissues: Tissues) -> Floats:
-    """Each brain voxel's share of grey matter. The tissues are ordered by rising mean."""
+def fractions(brain: Brain, intensities: Floats, tissues: Tissues) -> tuple[Floats, list[float]]:
+    """Each voxel's share of grey matter, and each tissue's total. They are in order of mean."""
     # All that depends on intensity alone is computed once, in a table.
     bin_width = (tissues.means[WM] + 10 * np.sqrt(tissues.variances[WM])) / (TABLE_BINS - 1)
-    fits, greys = _tables(np.arange(TABLE_BINS) * bin_width, tissues)
+    fits, shares = _tables(np.arange(TABLE_BINS) * bin_width, tissues)
     bins = np.rint(intensities / np.float32(bin_width)).clip(max=TABLE_BINS - 1).astype(np.uint16)
 
     labels = np.full(brain.mask.shape, OUTSIDE, np.uint8)
     labels[brain.mask] = fits.argmax(axis=1).astype(np.uint8)[bins]
     pulls = (COUPLING * brain.couplings[:, None, None] * _affinities()).astype(np.float32)
     _relabel(labels.ravel(), bins, fits, brain.runs, tuple(brain.neighbours), pulls)
-    return np.asarray(greys[bins, labels[brain.mask]])
+    entries = (bins * len(LABELS) + labels[brain.mask]).astype(np.intp)
+    totals = shares.reshape(3, -1) @ np.bincount(entries, minlength=fits.size)
+    return shares[GM].take(entries), totals.tolist()
 
 
 def _tables(levels: Doubles, tissues: Tissues) -> tuple[Floats, Floats]:
-    """By intensity and label: the log likelihood, and the likeliest share of grey matter."""
+    """By intensity and label: the log likelihood, and the likeliest share of each tissue."""
     fits = np.empty((levels.size, len(LABELS)), np.float32)
-    greys = np.empty_like(fits)
+    likeliest = np.zeros((3, *fits.shape), np.float32)
     for label, members in enumerate(LABELS):
         is_pure = len(members) == 1
         shares = np.ones((1, 1)) if is_pure else np.array([FRACTIONS, FRACTIONS[::-1]])
@@ -44,10 +46,8 @@ def _tables(levels: Doubles, tissues: Tissues) -> tuple[Floats, Floats]:
         best = densities.max(axis=1)
         total = np.exp((densities - best[:, None]).astype(np.float32)).sum(axis=1)
         fits[:, label] = best + np.log(total if is_pure else 0.01 * total)
-        greys[:, label] = (
-            shares[members.index(GM), densities.argmax(axis=1)] if GM in members else 0
-        )
-    return fits, greys
+        likeliest[members, :, label] = shares[:, densities.argmax(axis=1)]
+    return fits, likeliest
 
 
 def _affinities() -> Doubles:

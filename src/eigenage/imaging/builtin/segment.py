@@ -5,7 +5,7 @@ import numpy as np
 from eigenage.imaging.builtin.bias import BiasField
 from eigenage.imaging.builtin.brain import Brain
 from eigenage.imaging.builtin.mean_field import MeanField
-from eigenage.imaging.builtin.partial_volume import grey_fractions
+from eigenage.imaging.builtin.partial_volume import fractions
 from eigenage.imaging.builtin.tissues import refit, start
 from eigenage.imaging.volume import Volume
 
@@ -14,8 +14,8 @@ SCHEDULE = [(0.02, True)] * 4 + [(0.02, False)] + [(0.1, False)] * 3
 SWEEPS_A_ROUND = 2  # enough, as each round starts from the weights of the last
 
 
-def segment(t1: Volume) -> Volume:
-    """Grey-matter fractions, in hundredths, for a standardised T1."""
+def segment(t1: Volume) -> tuple[Volume, float, float]:
+    """For a standardised T1: grey fractions in hundredths, and the ml of CSF and of white."""
     brain = Brain(t1)
     field, bias = MeanField(brain), BiasField(brain)
     observed = np.log(1 + brain.intensities)
@@ -32,4 +32,5 @@ def segment(t1: Volume) -> Volume:
 
     linear = np.exp(corrected)
     tissues = refit(linear, field.weights[np.argsort(tissues.means)])
-    return t1.with_values(brain.to_ras(grey_fractions(brain, linear, tissues)))
+    grey, (csf_voxels, _, white_voxels) = fractions(brain, linear, tissues)
+    return t1.with_values(brain.to_ras(grey)), csf_voxels * t1.voxel_ml, white_voxels * t1.voxel_ml

@@ -1,0 +1,106 @@
+"""Finding the T1s in a BIDS folder, and the grey-matter maps that sMRIPrep or fMRIPrep made."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from eigenage.cohort.source import Source
+from eigenage.errors import EigenageError
+from eigenage.preprocessing import ScanKind
+
+IMAGE_NAME = re.compile(r"(sub-.+)_(T1w|label-GM.*_probseg|class-GM_probtissue)\.nii(\.gz)?")
+PIPELINE_NAME = re.compile("[sf]mriprep", re.IGNORECASE)
+NATIVE_SPACES = ("T1w", "anat", "orig")
+
+Images = dict[tuple[str, str], Source]  # by session and run
+
+
+@dataclass
+class Person:
+    images: dict[ScanKind, Images] = field(default_factory=lambda: {"t1": {}, "gm": {}})
+    session_table: Path | None = None
+
+    @property
+    def scans(self) -> Images:
+        """Each map, in place of the T1s that it was made from, and the other T1s."""
+        t1s = self.images["t1"]
+        scans, sessions = dict(t1s), {session for session, _ in t1s}
+        for (session, run), source in self.images["gm"].items():
+            if not session and len(sessions) > 1:
+                continue  # an average over sessions, which has no one age
+            session = session or next(iter(sessions), "")
+            shared = set(run.split("_")) - {""}
+            merged = [key for key in t1s if key[0] == session and shared <= set(key[1].split("_"))]
+            for key in merged:
+                scans.pop(key, None)
+            scans[merged[0] if len(merged) == 1 else (session, run)] = source
+        return scans
+
+
+def find_people(root: Path, derivatives: Path | None, ready_maps: bool) -> dict[str, Person]:
+    """By the name of their folder."""
+    people: dict[str, Person] = defaultdict(Person)
+    for folder in _folders(root, "sub-"):
+        _add_files(people[folder.name], folder, ("t1", "gm") if ready_maps else ("t1",))
+    if ready_maps and (pipeline := _pipeline(root, derivatives)):
+        for folder in _folders(pipeline, "sub-"):
+            _add_files(people[folder.name], folder, ("gm",))
+    return dict(people)
+
+
+def _pipeline(root: Path, named: Path | None) -> Path | None:
+    """The folder whose sub-* folders hold the maps."""
+    if named:
+        candidates = [named, *filter(_is_pipeline, named.glob("*/"))]
+    else:
+        tops = list(filter(_is_pipeline, root.glob("derivatives/*/")))
+        inner = (each for top in tops for each in filter(_is_pipeline, top.glob("*/")))
+        candidates = [root / "derivatives", *tops, *inner]
+    found = sorted(folder for folder in candidates if any(folder.glob("sub-*/")))
+    if named and not found:
+        raise EigenageError(f"inputs.derivatives: {named} has no sub-* folders.")
+    if len(found) > 1:
+        raise EigenageError(
+            f"both {found[0]} and {found[1]} may hold grey-matter maps. Name one as "
+            "inputs.derivatives in the config, or with `init --derivatives`."
+        )
+    return found[0] if found else None
+
+
+def _is_pipeline(folder: Path) -> bool:
+    return bool(PIPELINE_NAME.search(folder.name))
+
+
+def _folders(parent: Path, prefix: str) -> Iterator[os.DirEntry[str]]:
+    return (each for each in os.scandir(parent) if each.name.startswith(prefix) and each.is_dir())
+
+
+def _add_files(
+    person: Person, folder: os.DirEntry[str], kinds: tuple[ScanKind, ...], session: str = ""
+) -> None:
+    for entry in os.scandir(folder):
+        if entry.name == "anat":
+            for name in sorted(os.listdir(entry)):  # noqa: PTH208 (a Path costs more than the call)
+                if (image := _image(name)) and image[0] in kinds:
+                    kind, run = image
+                    person.images[kind][session, run] = Source(Path(entry.path, name), kind)
+        elif entry.name.startswith("ses-") and not session and entry.is_dir():
+            _add_files(person, entry, kinds, entry.name.removeprefix("ses-"))
+        elif entry.name == f"{folder.name}_sessions.tsv" and "t1" in kinds:
+            person.session_table = Path(entry.path)
+
+
+def _image(name: str) -> tuple[ScanKind, str] | None:
+    """Its kind, and all that tells it from others of its session."""
+    if not (named := IMAGE_NAME.fullmatch(name)):
+        return None
+    entities = dict(re.findall(r"_([a-z]+)-([^_]+)", named[1]))
+    if entities.pop("space", "T1w") not in NATIVE_SPACES or entities.pop("part", "mag") != "mag":
+        return None
+    entities.pop("ses", None)
+    run = "_".join(f"{key}-{label}" for key, label in entities.items())
+    run = re.sub(r"run-0+(?=\d)", "run-", run)  # the pipelines drop these zeros
+    return "t1" if named[2] == "T1w" else "gm", run

@@ -1,0 +1,139 @@
+"""UK Biobank as delivered: a table with a row a person, and an archive for each imaging visit."""
+
+import re
+from calendar import month_name
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+
+from eigenage.cohort.archives import find_archives
+from eigenage.cohort.cells import Table, read_table
+from eigenage.cohort.scan import Identity, Row
+from eigenage.cohort.values import (
+    Values,
+    check_fits_header,
+    given,
+    parse_age,
+    parse_date,
+    usable_row,
+    users_path,
+)
+from eigenage.config import InputSettings
+from eigenage.errors import EigenageError, UnusableScanError
+
+EID_COLUMNS = ("eid", "f.eid", "participant.eid")
+# A field and its visit, as in 21003-2.0, f.21003.2.0 and participant.p21003_i2.
+FIELD_COLUMN = re.compile(r"(?:participant\.)?(?:f\.|p|x)?(\d+)(?:[_.]i?(\d)(?:\.0)?)?")
+VISITS = ("2", "3")
+AGE, VISIT_DATE, BIRTH_YEAR, BIRTH_MONTH = "21003-{}", "53-{}", "34-0", "52-0"
+MONTHS = {name.lower(): str(number) for number, name in enumerate(month_name)}
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx")
+WITHDRAWALS_NAME = re.compile(r"(w\d+_\d+|withdraw.*)\.(csv|txt|tsv)", re.IGNORECASE)
+
+
+def table_in(folder: Path) -> Path:
+    """The one UK Biobank table in a folder."""
+    tables = [path for path in sorted(folder.iterdir()) if _is_biobank_table(path)]
+    if len(tables) > 1:
+        raise EigenageError(
+            f"both {tables[0]} and {tables[1]} are UK Biobank tables. Name one as the subjects."
+        )
+    if not tables:
+        raise EigenageError(
+            f"{folder} has no participants.tsv, as a BIDS folder would, and no UK Biobank table "
+            "with an eid column. Name the table of ages as the subjects."
+        )
+    return tables[0]
+
+
+def withdrawal_lists(table: Path) -> list[Path]:
+    """Those that lie beside the table, under the names that UK Biobank sends them with."""
+    return [path for path in table.parent.iterdir() if WITHDRAWALS_NAME.fullmatch(path.name)]
+
+
+def biobank_rows(table: Table, inputs: InputSettings, config_folder: Path) -> Iterator[Row]:
+    """A row for each archive, and for each imaging visit that has none."""
+    table = _with_field_names(table)
+    folder = users_path(inputs.archives, config_folder) if inputs.archives else table.path.parent
+    archives = find_archives(folder, "gm" if inputs.ready_maps else "t1")
+    if not archives:
+        raise EigenageError(
+            f"found no archives such as 1234567_20252_2_0.zip in {folder}. Name their folder as "
+            "inputs.archives in the config, or with `init --archives`."
+        )
+    unlisted = dict(archives)
+    for line, values in table.records():
+        eid = values.get("eid", "").removesuffix(".0")  # as pandas writes it
+        for visit in VISITS:
+            if source := archives.get((eid, visit)):
+                unlisted.pop((eid, visit), None)
+                identity = Identity(eid, visit)
+                try:
+                    check_fits_header(values)
+                    split = values.get("split", "") if "split" in table.header else None
+                    yield usable_row(line, identity, _age(values, visit), source, split)
+                except UnusableScanError as error:
+                    yield Row(line, identity, reason=str(error))
+            elif given(values, AGE.format(visit)) or given(values, VISIT_DATE.format(visit)):
+                yield _without_archive(line, eid, visit)
+    for eid, visit in sorted(unlisted):
+        yield Row(None, Identity(eid, visit), reason="not listed: the table lacks this eid")
+
+
+def _without_archive(line: int, eid: str, visit: str) -> Row:
+    if not (eid.isascii() and eid.isdigit()):
+        reason = f"not an eid: {eid!r} must be plain digits. Did a spreadsheet reformat it?"
+        return Row(line, Identity(eid, visit), reason=reason)
+    # Few researchers fetch every archive.
+    reason = f"no archive: found no {eid}_20252_{visit}_0"
+    return Row(line, Identity(eid, visit), reason=reason, is_counted=False)
+
+
+def _is_biobank_table(path: Path) -> bool:
+    if path.suffix.lower() not in TABLE_SUFFIXES or WITHDRAWALS_NAME.fullmatch(path.name):
+        return False
+    with path.open("rb") as file:
+        if path.suffix.lower() != ".xlsx" and b"eid" not in file.read(2**16).lower():
+            return False
+    return bool(read_table(path, *EID_COLUMNS))
+
+
+def _with_field_names(table: Table) -> Table:
+    """The same table, whatever its dialect, with headers such as eid and 21003-2."""
+    header = []
+    for column in table.header:
+        field = FIELD_COLUMN.fullmatch(column)
+        named = f"{field[1]}-{field[2] or 0}" if field else column
+        header.append("eid" if column in EID_COLUMNS else named)
+    dated = [VISIT_DATE.format(visit) for visit in VISITS]
+    aged = [AGE.format(visit) for visit in VISITS]
+    if not (
+        {*aged} & {*header} or ({*dated} & {*header} and {BIRTH_YEAR, BIRTH_MONTH} <= {*header})
+    ):
+        raise table.lacks(
+            "the age at an imaging visit: field 21003 at instance 2 or 3, or fields 34, 52 and 53",
+            "If it is a table of your own, with age and t1, map participant_id to eid under "
+            "inputs.columns in the config, or with `init --column participant_id=eid`.",
+        )
+    renamed = Table(table.path, header, table.lines)
+    renamed.check_unique(["eid", "split", BIRTH_YEAR, BIRTH_MONTH, *aged, *dated])
+    return renamed
+
+
+def _age(values: Values, visit: str) -> float:
+    """Field 21003, in whole years, or else from the middle of the month of birth to the visit."""
+    if any(AGE.format(each) in values for each in VISITS):
+        if not (age := given(values, AGE.format(visit))):
+            raise UnusableScanError(f"no age: field 21003 has no value for instance {visit}")
+        return parse_age(age)
+    year, month, day = (
+        given(values, f) for f in (BIRTH_YEAR, BIRTH_MONTH, VISIT_DATE.format(visit))
+    )
+    try:
+        born = date(int(float(year)), int(float(MONTHS.get(month.lower(), month))), 15)
+        return parse_age(f"{(parse_date(day) - born).days / 365.25:.2f}")
+    except (ValueError, OverflowError):
+        raise UnusableScanError(
+            f"no age: fields 34, 52 and 53 hold {year!r}, {month!r} and {day!r}, where a year, a "
+            "month and an unambiguous date such as 2019-03-28 are needed"
+        ) from None

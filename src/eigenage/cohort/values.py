@@ -1,0 +1,75 @@
+"""What a table's cells mean."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import date, datetime
+from pathlib import Path
+
+from eigenage.cohort.cells import SPILLED
+from eigenage.cohort.scan import Identity, Row, Scan
+from eigenage.cohort.source import Source
+from eigenage.cohort.splits import SETS
+from eigenage.errors import UnusableScanError
+
+MAX_AGE = 120
+MISSING = {"", "n/a", "#n/a", "na", "nan", "null"}
+UNITS_A_YEAR = {"year": 1, "month": 12, "week": 365.25 / 7, "day": 365.25}
+
+Values = Mapping[str, str]  # a line's cells, by column
+
+
+def given(values: Values, column: str) -> str:
+    value = values.get(column, "")
+    return "" if value.lower() in MISSING else value
+
+
+def users_path(written: str | Path, folder: Path) -> Path:
+    """A path as written in a file that lies in `folder`."""
+    return folder / os.path.expanduser(written)  # noqa: PTH111 (Path's own raises for ~unknown)
+
+
+def unit_in(text: str) -> str | None:
+    """The unit of time that a header or a description names."""
+    return next((word for word in re.findall("|".join(UNITS_A_YEAR), text.lower())), None)
+
+
+def check_fits_header(values: Values) -> None:
+    if values.get(SPILLED):
+        raise UnusableScanError("more cells than columns: is a separator inside a value?")
+
+
+def parse_age(text: str, unit: str = "year") -> float:
+    """In years."""
+    if text.lower() in MISSING:
+        raise UnusableScanError("no age")
+    text = unicodedata.normalize("NFKC", text)  # full-width digits
+    is_number = re.fullmatch(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text)
+    if not is_number or (age := float(text.replace(",", ".")) / UNITS_A_YEAR[unit]) > MAX_AGE:
+        raise UnusableScanError(f"not an age: {text!r} is no number of years from 0 to {MAX_AGE}")
+    return age
+
+
+def parse_date(text: str) -> date:
+    """Raises a ValueError unless the text can mean only one day."""
+    with suppress(ValueError):
+        return date.fromisoformat(text[:10])
+    from dateutil import parser
+
+    # Whatever the text leaves open makes the two readings differ.
+    day_first, month_first = not text[:4].isdigit(), "." not in text or text[:4].isdigit()
+    one = parser.parse(text, default=datetime(2000, 1, 1), dayfirst=day_first)
+    if one != parser.parse(text, default=datetime(2001, 2, 2), dayfirst=not month_first):
+        raise ValueError(text)
+    return one.date()
+
+
+def usable_row(
+    line: int | None, identity: Identity, age: float, source: Source, split: str | None
+) -> Row:
+    """`split` is the cell of a split column, if the table has one."""
+    if split is not None and split.lower() not in SETS:
+        raise UnusableScanError(f"unknown split: {split!r} is not train, validation or test")
+    return Row(line, identity, Scan(identity, age, source, split and split.lower()))

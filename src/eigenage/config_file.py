@@ -1,0 +1,56 @@
+"""Reading a config file, and saying what is wrong with it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from eigenage.config import Config, Section
+from eigenage.errors import EigenageError
+
+
+class _UniqueKeyLoader(yaml.SafeLoader):
+    """YAML itself keeps the last of two equal keys, and drops the other without a word."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for position, (key, _) in enumerate(node.value):
+            if key.value in keys[:position]:
+                raise ValueError(f"line {key.start_mark.line + 1} sets '{key.value}' a second time")
+        return super().construct_mapping(node, deep)
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The settings in a YAML file, not yet checked."""
+    try:
+        settings = yaml.load(path.read_text("utf-8"), _UniqueKeyLoader)
+    except OSError as error:
+        raise EigenageError(f"can't read {path}: {error.strerror}") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise EigenageError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(settings, dict):
+        raise EigenageError(f"{path} must hold settings, such as `subjects: subjects.tsv`")
+    return settings
+
+
+def check_config(settings: Mapping[str, Any], path: Path) -> Config:
+    """Check the settings that came from the file at `path`."""
+    try:
+        return Config.model_validate(settings)
+    except ValidationError as error:
+        raise EigenageError(f"{path}: {_explain(error)}") from None
+
+
+def _explain(error: ValidationError) -> str:
+    """The first faulty setting, with each form that it could have taken."""
+    keys = {key for section in Section.__subclasses__() for key in section.model_fields}
+    faults: dict[str, list[str]] = {}
+    for fault in error.errors():
+        where = ".".join(str(part) for part in fault["loc"] if part in keys)
+        message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        faults.setdefault(where, []).append(message.replace("Field required", "is required"))
+    where, messages = next(iter(faults.items()))
+    explanation = ", or ".join(dict.fromkeys(messages))
+    return f"{where}: {explanation}" if where else explanation

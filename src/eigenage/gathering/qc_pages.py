@@ -1,0 +1,69 @@
+"""qc.html: slices of each excluded or flagged scan, worst first, and of a sample of the rest."""
+
+import re
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from eigenage.cohort.scan import Row
+from eigenage.gathering.flags import Flag
+from eigenage.gathering.screening import Screening
+from eigenage.inspections import read_picture
+from eigenage.pages import write_page
+from eigenage.store import Store
+
+CARDS_A_PAGE = 200
+SAMPLE = 24
+
+
+class Card(NamedTuple):
+    row: Row
+    verdict: str  # excluded, flagged or ok
+    notes: list[str]
+    inspection: Path | None
+
+    @property
+    def picture(self) -> str | None:
+        return b64encode(read_picture(self.inspection)).decode() if self.inspection else None
+
+
+def page_paths(first: Path) -> list[Path]:
+    """The pages that exist."""
+    alike = first.parent.glob(f"{first.stem}*.html")
+    return sorted(path for path in alike if re.fullmatch(rf"{first.stem}(-\d+)?", path.stem))
+
+
+def write_pages(
+    first: Path, screening: Screening, flags: Mapping[str, list[Flag]], store: Store
+) -> list[Path]:
+    """Further pages lie beside the first, so that each opens at once however many there are."""
+
+    def card(row: Row, verdict: str, notes: list[str]) -> Card:
+        inspection = screening.outcomes[row.identity.key].get("inspection")
+        return Card(row, verdict, notes, inspection and store.inspection_path(inspection))
+
+    usable = {row.scan.key: row for row in screening.rows if row.scan}
+    faulty = (row for row in screening.rows if not row.scan and row.is_counted)
+    excluded = [card(row, "excluded", [row.reason]) for row in faulty]
+    flagged = [
+        card(usable[key], "flagged", [flag.text for flag in flags[key]])
+        for key in sorted(flags, key=lambda key: (-flags[key][0].distance, key))
+    ]
+    sample = [card(usable[key], "ok", []) for key in sorted(usable.keys() - flags)[:SAMPLE]]
+    # Rows with nothing to look at come last.
+    cards = (
+        [c for c in excluded if c.inspection] + flagged + [c for c in excluded if not c.inspection]
+    )
+
+    starts = range(0, max(len(cards), 1), CARDS_A_PAGE)
+    paths = [first, *(first.with_stem(f"{first.stem}-{n + 1}") for n in range(1, len(starts)))]
+    counts = Counter(used=len(usable), flagged=len(flagged), excluded=len(excluded))
+    counts["set_aside"] = len(screening.rows) - len(usable) - len(excluded)
+    for outdated in page_paths(first):
+        outdated.unlink()
+    for path, start in zip(paths, starts, strict=True):
+        shown = {"cards": cards[start : start + CARDS_A_PAGE], "sample": [] if start else sample}
+        write_page(path, "qc.html", counts=counts, pages=paths, current=path, **shown)
+    return paths
