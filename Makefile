@@ -33,6 +33,7 @@ test-gpu: install
 benchmark: install
 	$(BENCHMARK)/imaging.py
 	$(BENCHMARK)/training.py
+	$(BENCHMARK)/cohorts.py
 	$(BENCHMARK)/studies.py build/studies
 
 scale: install

@@ -73,7 +73,7 @@ def measure_finished(study, size):
 
 
 def measure_disk(t1_folder, study):
-    """Each real scan comes twice, once mirrored and in another contrast, since a study needs six people."""
+    """A study needs six people, so each real scan comes again, mirrored and a little changed."""
     rows = ["participant_id\tage\tt1\tsplit\n"]
     for number, (path, step) in enumerate(product(sorted(t1_folder.iterdir()), (1, -1))):
         image = decode_image(path.read_bytes())

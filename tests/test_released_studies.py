@@ -1,0 +1,30 @@
+"""A study that a released eigenage made opens whole. The release comes from git's history."""
+
+import subprocess
+
+import pytest
+from helpers import REPOSITORY, execute, jobs, networks, results, run, write_study
+
+RELEASES = ["f520e16"]
+
+
+@pytest.mark.parametrize("commit", RELEASES)
+def test_its_maps_channels_and_networks_are_kept(commit, people, tmp_path):
+    archive = tmp_path / "release.tar"
+    if subprocess.run(["git", "-C", REPOSITORY, "archive", "-o", archive, commit]).returncode:
+        pytest.skip("needs the repository's history")
+    execute("tar", "-xf", archive, cwd=tmp_path)
+    study = write_study(tmp_path / "study", people)
+    assert str(tmp_path / "Snakefile") in run(study, PYTHONPATH=str(tmp_path / "src"))
+
+    def costly():
+        files = study.glob("work/store/[ns]*/*/*.safetensors")
+        return {file: file.stat().st_mtime_ns for file in files}
+
+    stored, trained, predicted = costly(), networks(study), results(study, "people/predictions.csv")
+    assert jobs(run(study), "train") == 0
+    assert stored.items() <= costly().items()
+    assert networks(study) == trained
+    for old, new in zip(predicted, results(study, "people/predictions.csv"), strict=True):
+        assert old.items() <= new.items()
+    assert all(row["wm_ml"] for row in results(study, "people/qc.csv"))
