@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 BENCHMARK := OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python benchmarks
 
-.PHONY: install demo test test-slow test-slurm test-gpu benchmark agreement scale lint format
+.PHONY: install demo test test-slow test-slurm test-gpu benchmark accuracy agreement scale lint format
 
 install: $(INSTALLED)
 
@@ -38,6 +38,9 @@ benchmark: install
 
 scale: install
 	$(BENCHMARK)/scale.py build/scale
+
+accuracy: install
+	$(BENCHMARK)/accuracy.py build/accuracy
 
 agreement: install
 	$(BENCHMARK)/agreement.py

@@ -3,7 +3,6 @@ import time
 from snakemake.utils import min_version
 
 from eigenage.channels import AXES
-from eigenage.cohort.splits import FOLDS
 from eigenage.planning import controller
 from eigenage.planning.gpus import local_gpus
 from eigenage.planning.jobs import COHORT, FOLD, Jobs

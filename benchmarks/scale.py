@@ -27,7 +27,7 @@ SIZES = (2_900, 29_035)
 VOXEL_MM = 16
 SHORTCUTS = {
     "grid": {"shape": [13, 16, 16], "voxel_mm": VOXEL_MM},
-    "training": {"epochs": 1, "batch_size": 256, "device": "cpu"},
+    "training": {"recipe": "paper", "epochs": 1, "batch_size": 256, "device": "cpu"},
 }
 
 

@@ -22,6 +22,7 @@ from eigenage.gathering.cohort import Cohort, Entry
 from eigenage.learning import batches
 from eigenage.learning.hardware import tune_process, uses_bfloat16
 from eigenage.learning.network import AgeNetwork
+from eigenage.learning.plan import Schedule
 from eigenage.learning.state import TrainingState
 from eigenage.learning.training import train_epoch, training_step
 from eigenage.preprocessing import PAPER_GRID, Preprocessing
@@ -70,12 +71,14 @@ def our_rate(device, threads, channels, scans, precision="auto", streaming=False
         batches.room_for_images = lambda *_: 0
     names = [family_channels("eigen")[:channels]] * 3
     train = batches.ScanSet(NoiseCohort(scans), range(scans), names, torch.device(device))
-    state = TrainingState(AgeNetwork(PAPER_GRID.shape, [channels] * 3).to(device), 0.003)
-    step = training_step(state, TrainingSettings(precision=precision))
+    network = AgeNetwork(PAPER_GRID.shape, [channels] * 3).to(device)
+    settings = TrainingSettings(recipe="paper", precision=precision)
+    state = TrainingState(network, settings, Schedule(1, BATCH))
+    step = training_step(state)
 
     def epoch():
         state.batches = None
-        train_epoch(state, train, BATCH, step, tick=lambda: None)
+        train_epoch(state, train, step, tick=lambda: None)
 
     return scans / typical_seconds(epoch, time.perf_counter, runs=3)
 

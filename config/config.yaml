@@ -40,26 +40,32 @@ grid:
 # {name: mine, sagittal: eigen1, coronal: eigen1-2, axial: moment2}.
 experiments: [eigen1-2, moment1-2]
 
-# Networks trained for each experiment, taking three folds in turn.
+# Networks for each experiment and test set, on three validation sets in turn.
 repeats: 4
 
 # all, or a list of the experiments that get an ensemble row.
 ensembles: all
 
-# holdout: 70% of people train, 15% validate and 15% test.
+# holdout (70% of people train, 15% validate and 15% test), or kfold (everyone is tested once,
+# which takes as many times the trainings as there are folds).
 design: holdout
+
+# With kfold, the number of test sets.
+folds: 5
 
 # How a network is trained.
 training:
-  # paper: Adam, no augmentation, ages and channels unscaled.
-  recipe: paper
-  # Passes over the training set. The best one on validation is kept.
-  epochs: 400
+  # tuned (centred brains, flips and warps, a schedule, and a blend with a ridge model), or paper
+  # (exactly as published, for about 20,000 people).
+  recipe: tuned
+  # Passes over the training set. auto is 400 for paper; for tuned it is 60, or more in a small
+  # cohort.
+  epochs: auto
   # mse (mean squared error) or mae (mean absolute error).
   loss: mse
-  # Scans in a training step.
-  batch_size: 32
-  # Adam's step size.
+  # Scans in a training step. auto is 32, or 16 for tuned in a small cohort.
+  batch_size: auto
+  # Adam's step size; for tuned, its peak.
   learning_rate: 0.003
   # auto (a GPU where there is one; on SLURM, always), cpu or cuda.
   device: auto

@@ -16,8 +16,9 @@ from pydantic import (
 )
 
 from eigenage.channels import AXES, PAPER_CHANNELS, Channels, parse_channels
+from eigenage.cohort.splits import Design
 from eigenage.errors import EigenageError
-from eigenage.preprocessing import PAPER_GRID, Grid, Preprocessing, Segmenter
+from eigenage.preprocessing import PAPER_GRID, Grid, Placement, Preprocessing, Recipe, Segmenter
 
 
 def _not_a_switch(value: Any) -> Any:
@@ -141,17 +142,24 @@ class Experiment(Section):
 
 
 class TrainingSettings(Section):
-    recipe: Literal["paper"] = Field(
-        "paper", description="paper: Adam, no augmentation, ages and channels unscaled."
+    recipe: Recipe = Field(
+        "tuned",
+        description="tuned (centred brains, flips and warps, a schedule, and a blend with a ridge "
+        "model), or paper (exactly as published, for about 20,000 people).",
     )
-    epochs: Count = Field(
-        400, description="Passes over the training set. The best one on validation is kept."
+    epochs: Literal["auto"] | Count = Field(
+        "auto",
+        description="Passes over the training set. auto is 400 for paper; for tuned it is 60, or "
+        "more in a small cohort.",
     )
     loss: Literal["mse", "mae"] = Field(
         "mse", description="mse (mean squared error) or mae (mean absolute error)."
     )
-    batch_size: Count = Field(32, ge=2, description="Scans in a training step.")
-    learning_rate: float = Field(0.003, gt=0, description="Adam's step size.")
+    batch_size: Literal["auto"] | Annotated[Count, Field(ge=2)] = Field(
+        "auto",
+        description="Scans in a training step. auto is 32, or 16 for tuned in a small cohort.",
+    )
+    learning_rate: float = Field(0.003, gt=0, description="Adam's step size; for tuned, its peak.")
     device: Literal["auto", "cpu", "cuda"] = Field(
         "auto", description="auto (a GPU where there is one; on SLURM, always), cpu or cuda."
     )
@@ -205,14 +213,19 @@ class Config(Section):
         "moment2+eigen1-2, or {name: mine, sagittal: eigen1, coronal: eigen1-2, axial: moment2}.",
     )
     repeats: Count = Field(
-        4, le=100, description="Networks trained for each experiment, taking three folds in turn."
+        4,
+        le=100,
+        description="Networks for each experiment and test set, on three validation sets in turn.",
     )
     ensembles: Literal["all"] | list[str] = Field(
         "all", description="all, or a list of the experiments that get an ensemble row."
     )
-    design: Literal["holdout"] = Field(
-        "holdout", description="holdout: 70% of people train, 15% validate and 15% test."
+    design: Literal["holdout", "kfold"] = Field(
+        "holdout",
+        description="holdout (70% of people train, 15% validate and 15% test), or kfold (everyone "
+        "is tested once, which takes as many times the trainings as there are folds).",
     )
+    folds: Count = Field(5, ge=2, le=10, description="With kfold, the number of test sets.")
     training: TrainingSettings = Field(TrainingSettings(), description="How a network is trained.")
     batches: Literal["auto", "per-subject"] | Count = Field(
         "auto",
@@ -247,7 +260,12 @@ class Config(Section):
 
     @property
     def preprocessing(self) -> Preprocessing:
-        return Preprocessing(self.segmenter, Grid(self.grid.shape, self.grid.voxel_mm))
+        placement: Placement = "centred" if self.training.recipe == "tuned" else "padded"
+        return Preprocessing(self.segmenter, Grid(self.grid.shape, self.grid.voxel_mm), placement)
+
+    @property
+    def splits(self) -> Design:
+        return Design(self.folds if self.design == "kfold" else 1, self.repeats, self.seed)
 
     @property
     def channels_in_use(self) -> tuple[Channels, ...]:
@@ -263,8 +281,11 @@ class Config(Section):
             for axis, in_use in zip(AXES, self.channels_in_use, strict=True)
         }
 
-    def has_ensemble(self, experiment: str) -> bool:
-        return self.ensembles == "all" or experiment.lower() in map(_plain_name, self.ensembles)
+    @property
+    def ensemble_names(self) -> list[str]:
+        names = [experiment.name for experiment in self.experiments]
+        chosen = names if self.ensembles == "all" else self.ensembles
+        return [name for name in names if name.lower() in map(_plain_name, chosen)]
 
 
 def _plain_name(notation: str) -> str:

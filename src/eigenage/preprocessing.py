@@ -6,6 +6,8 @@ from importlib.util import find_spec
 from typing import Literal
 
 Segmenter = Literal["builtin", "fsl"]
+Recipe = Literal["tuned", "paper"]
+Placement = Literal["padded", "centred"]
 ScanKind = Literal["t1", "gm"]
 Content = Literal["t1", "head", "gm"]  # what an image turned out to show
 Shape = tuple[int, ...]
@@ -34,6 +36,7 @@ PAPER_GRID = Grid((208, 256, 256), 1.0)
 class Preprocessing:
     segmenter: Segmenter
     grid: Grid
+    placement: Placement = "padded"
 
     def map_settings(self, content: Content) -> tuple[object, ...]:
         """The part that a grey-matter map depends on: no grid, and no segmenter if it is ready."""
@@ -47,7 +50,8 @@ class Preprocessing:
 
     def channel_settings(self) -> tuple[object, ...]:
         """The part that takes a map to its channels."""
-        return (VERSIONS["project"], self.grid.shape, self.grid.voxel_mm)
+        placement = (self.placement,) if self.placement != "padded" else ()
+        return (VERSIONS["project"], self.grid.shape, self.grid.voxel_mm, *placement)
 
 
 @cache

@@ -2,7 +2,7 @@ wildcard_constraints:
     batch=r"[0-9a-z]+",
     axis="|".join(AXES),
     experiment=r"[^/]+",
-    repeat=r"\d+",
+    member=r"[\w-]+",
 
 
 def each(method):

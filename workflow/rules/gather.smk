@@ -28,7 +28,7 @@ checkpoint gather:
     output:
         receipt="work/receipts/gather.json",
         cohort=COHORT,
-        folds=expand(FOLD, fold=range(FOLDS)),
+        folds=expand(FOLD, fold=range(len(study.config.splits.fold_names))),
     log:
         "work/logs/gather.log",
     conda:

@@ -1,7 +1,9 @@
 rule evaluate:
     input:
         cohort_unless_done(jobs.evaluate),
-        expand(rules.train.output, repeat=range(study.config.repeats), allow_missing=True),
+        lambda wildcards: expand(
+            rules.train.output, member=study.trainings(**wildcards), **wildcards
+        ),
     output:
         "work/receipts/evaluate/{experiment}.json",
     log:

@@ -2,9 +2,9 @@ rule train:
     input:
         cohort_unless_done(jobs.train),
     output:
-        "work/receipts/train/{experiment}/{repeat}.json",
+        "work/receipts/train/{experiment}/{member}.json",
     log:
-        "work/logs/train/{experiment}/{repeat}.log",
+        "work/logs/train/{experiment}/{member}.log",
     conda:
         "../../envs/python.yaml"
     threads: training_threads

@@ -7,4 +7,4 @@ from eigenage.progress import job_log
 with job_log(snakemake.log[0]):
     params = snakemake.params
     cohort = Cohort.read(Path(snakemake.input[0]), params.store)
-    evaluate(params.trainings, cohort, snakemake.threads, params.receipt)
+    evaluate(list(params.trainings.values()), cohort, snakemake.threads, params.receipt)

@@ -8,5 +8,5 @@ with job_log(snakemake.log[0]):
     jobs, output = snakemake.params.jobs, snakemake.output
     screening = screen(jobs.study.rows, jobs.projected)
     files = write_qc(Path(output.qc), Path(output.page), screening, jobs.study.store)
-    write_splits(Path(output.splits), screening, jobs.config.seed)
+    write_splits(Path(output.splits), screening, jobs.config.splits)
     snakemake.params.receipt.write({}, [*files, Path(output.splits)])

@@ -29,9 +29,13 @@ def evaluate(trainings: Sequence[Training], cohort: Cohort, threads: int, receip
 def _evaluate_member(training: Training, cohort: Cohort) -> Record:
     # Found by the data that it may have seen, so a network from another split can't be scored.
     folder = cohort.store.fold(cohort.fold_key(training.fold))
-    network, record = read_network(folder.network(training.key))
+    network, record = read_network(
+        folder.network(training.key), training.settings.recipe, cohort.grid
+    )
     member = {fact: record[fact] for fact in FACTS}
-    for name in ("test", "validation"):
+    member |= {"name": training.name, "repeat": training.repeat, "validation": {}}
+    # With kfold, everyone's prediction is a test prediction.
+    for name in ("test", "validation") if training.test_set is None else ("test",):
         rows = cohort.rows(training.fold, name)
         ages = predict(network, ScanSet(cohort, rows, record["channels"], torch.device("cpu")))
         keys = (cohort.entries[row].key for row in rows)

@@ -1,14 +1,15 @@
-"""The results table, the predictions and the learning curves, from each experiment's members."""
+"""The results table: each row's errors, how sure they are, and how it compares."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import astuple
-from math import sqrt
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean, stdev
+from statistics import fmean
 
-from eigenage.cohort.scan import IDENTITY_COLUMNS, Scan
+import numpy as np
+
 from eigenage.config import Config
+from eigenage.evaluation.statistics import Doubles, bootstrap_intervals, holm, sign_flip_p_values
+from eigenage.evaluation.tested import Members, Tested
 from eigenage.spreadsheet import write_csv
 from eigenage.storage import Record, read_record
 
@@ -16,11 +17,34 @@ PAPER_COLUMNS = (
     *("experiment", "kind", "n_train", "mae", "mae_sd", "rmse", "rmse_sd"),
     *("parameters", "time_to_best_s", "time_total_s"),
 )
-RESULT_COLUMNS = (*PAPER_COLUMNS, "n_test", "networks")
-PREDICTION_COLUMNS = (*IDENTITY_COLUMNS, "experiment", "split", "age", "predicted_age", "networks")
+RESULT_COLUMNS = (
+    *(*PAPER_COLUMNS, "n_test", "networks", "mae_low", "mae_high", "r", "r2"),
+    *("compared_with", "mae_difference", "difference_low", "difference_high"),
+    *("difference_sd", "p", "p_holm", "differs"),
+)
+LEVEL = 0.05
+SEED_ERRORS = 2  # a difference within this many standard errors over seeds may be luck in training
 
-Members = Sequence[Record]  # as the `evaluate` job wrote them
-Ages = Mapping[str, float]  # by scan key
+
+@dataclass(frozen=True)
+class Result:
+    experiment: str
+    kind: str  # single, ensemble or baseline
+    members: Members
+    tested: Tested
+
+    def predictions(self) -> Doubles:
+        """A row for each repeat if the repeats are scored singly, or else their mean."""
+        by_repeat = self.tested.by_repeat(self.members)
+        return by_repeat if self.kind == "single" else by_repeat.mean(axis=0, keepdims=True)
+
+    def errors(self) -> Doubles:
+        return np.asarray(np.abs(self.predictions() - self.tested.ages).mean(axis=0))
+
+    def mae_by_repeat(self) -> Doubles:
+        return np.asarray(
+            np.abs(self.tested.by_repeat(self.members) - self.tested.ages).mean(axis=1)
+        )
 
 
 def read_experiments(config: Config, evaluated: Sequence[str]) -> dict[str, Members]:
@@ -31,89 +55,85 @@ def read_experiments(config: Config, evaluated: Sequence[str]) -> dict[str, Memb
     }
 
 
-def write_table(
-    path: Path, experiments: Mapping[str, Members], scans: Sequence[Scan], config: Config
+def results_table(
+    experiments: Mapping[str, Members],
+    ensembles: Sequence[str],
+    baselines: Mapping[str, Members],
+    tested: Tested,
 ) -> list[Record]:
-    """Write the results table, and return its rows."""
-    ages = {scan.key: scan.age for scan in scans}
-    rows = [single_row(name, members, ages) for name, members in experiments.items()]
-    rows += [
-        ensemble_row(name, members, ages)
-        for name, members in experiments.items()
-        if config.has_ensemble(name)
+    results = [Result(name, "single", members, tested) for name, members in experiments.items()]
+    results += [Result(name, "ensemble", experiments[name], tested) for name in ensembles]
+    results += [Result(name, "baseline", members, tested) for name, members in baselines.items()]
+    rows = [
+        _description(result) | accuracy(result.predictions(), tested.ages) for result in results
     ]
-    write_csv(path, RESULT_COLUMNS, rows)
+    intervals = bootstrap_intervals(np.array([each.errors() for each in results]), tested.people)
+    for row, (low, high) in zip(rows, intervals.tolist(), strict=True):
+        row |= {"mae_low": low, "mae_high": high}
+    _add_comparisons(rows, results)
     return rows
 
 
-def write_predictions(
-    path: Path, experiments: Mapping[str, Members], scans: Sequence[Scan]
-) -> None:
-    write_csv(path, PREDICTION_COLUMNS, _prediction_rows(experiments, scans))
+def write_table(path: Path, rows: Sequence[Record]) -> None:
+    write_csv(path, RESULT_COLUMNS, rows)
 
 
-def write_curves(folder: Path, experiments: Mapping[str, Members]) -> None:
-    for experiment, members in experiments.items():
-        for repeat, member in enumerate(members):
-            curve = member["curve"]
-            write_csv(folder / experiment / f"{repeat}.csv", list(curve[0]), curve)
+def accuracy(predictions: Doubles, ages: Doubles) -> Record:
+    """The mean over the rows of predictions. What is undefined for one of them is left out."""
+    gaps = predictions - ages
+    maes, squares = np.abs(gaps).mean(axis=1), np.square(gaps).mean(axis=1)
+    cells = {"mae": maes.mean(), "rmse": np.sqrt(squares).mean()}
+    if len(predictions) > 1:
+        cells |= {"mae_sd": maes.std(ddof=1), "rmse_sd": np.sqrt(squares).std(ddof=1)}
+    if np.ptp(ages):
+        cells["r2"] = 1 - squares.mean() / ages.var()
+        if np.ptp(predictions, axis=1).all():
+            cells["r"] = np.corrcoef(ages, predictions)[0, 1:].mean()
+    return {name: float(value) for name, value in cells.items()}
 
 
-def single_row(experiment: str, members: Members, ages: Ages) -> Record:
-    """What to expect of one network: the mean and spread over the members."""
-    row = _common_cells(experiment, members)
-    row |= {"kind": "single", "parameters": members[0]["parameters"]}
-    errors = [_errors(member["test"], ages) for member in members]
-    for metric in ("mae", "rmse"):
-        values = [error[metric] for error in errors]
-        row |= {metric: fmean(values), f"{metric}_sd": stdev(values) if values[1:] else None}
-    for time in ("time_to_best_s", "time_total_s"):
-        row[time] = round(fmean(member[time] for member in members), 1)
-    return row
+def _description(result: Result) -> Record:
+    members = result.members
+    cells: Record = {"experiment": result.experiment, "kind": result.kind}
+    cells["n_train"] = round(fmean(member["n_train"] for member in members))
+    cells["n_test"] = len(result.tested.scans)
+    if result.kind != "baseline":
+        counted = members[:1] if result.kind == "single" else members
+        cells |= {"networks": len(members), "parameters": sum(m["parameters"] for m in counted)}
+    if result.kind == "single":
+        for time in ("time_to_best_s", "time_total_s"):
+            cells[time] = round(fmean(member[time] for member in members), 1)
+    return cells
 
 
-def ensemble_row(experiment: str, members: Members, ages: Ages) -> Record:
-    averaged = {key: fmean(votes) for key, votes in _votes(members, "test").items()}
-    return (
-        _common_cells(experiment, members)
-        | {"kind": "ensemble", "parameters": sum(member["parameters"] for member in members)}
-        | _errors(averaged, ages)
-    )
+def _add_comparisons(rows: Sequence[Record], results: Sequence[Result]) -> None:
+    """Singles are set against the first experiment's, and all others against its ensemble."""
+    single = results[0]
+    ensemble = Result(single.experiment, "ensemble", single.members, single.tested)
+    pairs = [
+        (row, result, single if result.kind == "single" else ensemble)
+        for row, result in zip(rows, results, strict=True)
+        if result.members is not single.members
+    ]
+    if not pairs:
+        return
+    differences = np.array([result.errors() - first.errors() for _, result, first in pairs])
+    intervals = bootstrap_intervals(differences, single.tested.people).tolist()
+    p_values = sign_flip_p_values(differences, single.tested.people).tolist()
+    for n, (row, result, first) in enumerate(pairs):
+        row |= {"compared_with": first.experiment, "mae_difference": float(differences[n].mean())}
+        row |= {"difference_low": intervals[n][0], "difference_high": intervals[n][1]}
+        by_seed = result.mae_by_repeat() - first.mae_by_repeat()
+        row |= {"p": p_values[n], "difference_sd": by_seed[1:].size and float(by_seed.std(ddof=1))}
+    repeats = len(single.mae_by_repeat())
+    for kind in ("single", "ensemble", "baseline"):
+        _judge([row for row, result, _ in pairs if result.kind == kind], repeats)
 
 
-def _common_cells(experiment: str, members: Members) -> Record:
-    return {
-        "experiment": experiment,
-        "n_train": round(fmean(member["n_train"] for member in members)),
-        "n_test": len(members[0]["test"]),
-        "networks": len(members),
-    }
-
-
-def _errors(predicted: Ages, ages: Ages) -> dict[str, float]:
-    gaps = [age - ages[key] for key, age in predicted.items()]
-    return {"mae": fmean(map(abs, gaps)), "rmse": sqrt(fmean(gap**2 for gap in gaps))}
-
-
-def _votes(members: Members, split: str) -> dict[str, list[float]]:
-    """Each scan's predictions, from the members that had it in this set."""
-    votes = defaultdict(list)
-    for member in members:
-        for key, age in member[split].items():
-            votes[key].append(age)
-    return votes
-
-
-def _prediction_rows(experiments: Mapping[str, Members], scans: Sequence[Scan]) -> Iterator[Record]:
-    ordered = sorted(scans, key=lambda scan: astuple(scan.identity))
-    for experiment, members in experiments.items():
-        for split in ("test", "validation"):
-            votes = _votes(members, split)
-            for scan in (scan for scan in ordered if scan.key in votes):
-                yield scan.identity.columns() | {
-                    "experiment": experiment,
-                    "split": split,
-                    "age": scan.age,
-                    "predicted_age": fmean(votes[scan.key]),
-                    "networks": len(votes[scan.key]),
-                }
+def _judge(family: Sequence[Record], repeats: int) -> None:
+    for row, p_holm in zip(family, holm([row["p"] for row in family]), strict=True):
+        luck = SEED_ERRORS * row["difference_sd"] / repeats**0.5
+        differs = p_holm < LEVEL and abs(row["mae_difference"]) > luck
+        row |= {"p_holm": p_holm, "differs": "yes" if differs else "no"}
+        if repeats == 1:
+            row["difference_sd"] = None

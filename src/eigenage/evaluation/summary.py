@@ -9,24 +9,35 @@ from eigenage.storage import Record
 
 
 def closing_summary(table: Sequence[Record], rows: Sequence[Row], folder: Path) -> str:
-    width = max(len("experiment"), *(len(result["experiment"]) for result in table))
-    line = f"{{:{width}}}  {{:8}}  {{:>13}}  {{:>13}}".format
+    width = max(len(result["experiment"]) for result in table)
+    line = f"{{:{width}}}  {{:8}}  {{:>13}}  {{:>14}}  {{}}".format
     excluded = sum(not row.scan for row in rows)
+    heads = ("experiment", "kind", "MAE (SD)", "95% interval", f"against {table[0]['experiment']}")
     lines = [
         f"Error on {table[0]['n_test']} test scans, in years:",
-        line("experiment", "kind", "MAE (SD)", "RMSE (SD)"),
-        *(
-            line(result["experiment"], result["kind"], _cell(result, "mae"), _cell(result, "rmse"))
-            for result in table
-        ),
+        *(line(*cells).rstrip() for cells in (heads, *map(_cells, table))),
         "",
-        f"{len(rows) - excluded} scans used, {excluded} excluded (see people/qc.csv).",
+        f"{len(rows) - excluded} scans used, {excluded} excluded (see people/qc.html).",
         *describe_causes(rows).splitlines(),
         f"The results are in {folder.absolute()}",
     ]
     return "\n".join(["", *lines, ""])
 
 
-def _cell(result: Record, metric: str) -> str:
-    sd = result.get(f"{metric}_sd")
-    return f"{result[metric]:.2f} " + (" " * 6 if sd is None else f"({sd:.2f})")
+def verdict(result: Record) -> str:
+    """How a row of the table stands against the first experiment."""
+    if result.get("differs") == "yes":
+        return "worse" if result["mae_difference"] > 0 else "better"
+    return "no clear difference" if "differs" in result else ""
+
+
+def _cells(result: Record) -> tuple[str, ...]:
+    sd = f"({result['mae_sd']:.2f})" if "mae_sd" in result else " " * 6
+    interval = f"{result['mae_low']:.2f} to {result['mae_high']:.2f}"
+    return (
+        result["experiment"],
+        result["kind"],
+        f"{result['mae']:.2f} {sd}",
+        interval,
+        verdict(result),
+    )

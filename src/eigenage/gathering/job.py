@@ -9,7 +9,7 @@ import numpy as np
 
 from eigenage.channels import AXES, Channels
 from eigenage.cohort.exclusions import check_excluded_share
-from eigenage.cohort.splits import check_set_sizes, sets_by_fold
+from eigenage.cohort.splits import Design
 from eigenage.config import Config
 from eigenage.errors import EigenageError
 from eigenage.gathering.cohort import Cohort, Entry
@@ -25,8 +25,8 @@ def gather(
 ) -> list[Path]:
     """Write the cohort, its arrays and its folds, and return the files."""
     check_excluded_share(screening.rows, config.max_excluded_share)
-    check_set_sizes(screening.rows, config.seed, config.repeats)
-    cohort = Cohort(list(_entries(screening, config.seed)), store)
+    config.splits.check(screening.rows)
+    cohort = Cohort(list(_entries(screening, config.splits)), store)
     _remove_leftovers(cohort)
     files = [output]
     for axis, channels in zip(AXES, config.channels_in_use, strict=True):
@@ -39,11 +39,11 @@ def gather(
     return files
 
 
-def _entries(screening: Screening, seed: int) -> Iterator[Entry]:
+def _entries(screening: Screening, design: Design) -> Iterator[Entry]:
     for scan in screening.scans:
         outcome = screening.outcomes[scan.key]
         boxes = [outcome[axis] for axis in AXES]
-        yield Entry(scan.key, scan.age, sets_by_fold(scan, seed), outcome["map_key"], boxes)
+        yield Entry(scan.key, scan.age, design.sets(scan), outcome["map_key"], boxes)
 
 
 def _write_fold(cohort: Cohort, fold: int, path: Path) -> list[Path]:

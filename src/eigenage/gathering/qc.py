@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from eigenage.cohort.scan import IDENTITY_COLUMNS
-from eigenage.cohort.splits import FOLDS, sets_by_fold
+from eigenage.cohort.splits import VALIDATION_SETS, Design
 from eigenage.gathering.flags import MEASURES, Flag, find_flags
 from eigenage.gathering.qc_pages import write_pages
 from eigenage.gathering.screening import Screening
@@ -26,11 +26,15 @@ def write_qc(table: Path, page: Path, screening: Screening, store: Store) -> lis
     return [table, *write_pages(page, screening, flags, store)]
 
 
-def write_splits(path: Path, screening: Screening, seed: int) -> None:
-    columns = ("participant_id", *(f"fold_{fold}" for fold in range(FOLDS)))
-    people = {scan.identity.participant_id: sets_by_fold(scan, seed) for scan in screening.scans}
-    rows = (dict(zip(columns, (name, *people[name]), strict=True)) for name in sorted(people))
-    write_csv(path, columns, rows)
+def write_splits(path: Path, screening: Screening, design: Design) -> None:
+    folds = [f"fold_{name}" for name in design.fold_names]
+    people = {scan.identity.participant_id: design.sets(scan) for scan in screening.scans}
+    rows = (
+        {"participant_id": name, **dict(zip(folds, sets, strict=True))}
+        | ({"test_fold": sets.index("test") // VALIDATION_SETS} if design.is_kfold else {})
+        for name, sets in sorted(people.items())
+    )
+    write_csv(path, ["participant_id", *["test_fold"] * design.is_kfold, *folds], rows)
 
 
 def _qc_rows(screening: Screening, flags: dict[str, list[Flag]]) -> Iterator[Record]:

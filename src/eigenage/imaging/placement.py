@@ -3,17 +3,19 @@
 from dataclasses import replace
 from math import isclose
 
+import numpy as np
+
 from eigenage.errors import UnusableScanError
 from eigenage.imaging.resampling import resampled
 from eigenage.imaging.volume import Volume
-from eigenage.preprocessing import Grid
+from eigenage.preprocessing import Grid, Placement
 
 NO_GREY_MATTER_UNDER = 0.001
 SAME_VOXEL_TOLERANCE = 1e-4
 DIRECTIONS = ("left to right", "back to front", "bottom to top")
 
 
-def place(grey: Volume, grid: Grid) -> Volume:
+def place(grey: Volume, grid: Grid, placement: Placement = "padded") -> Volume:
     """The map with the grid as its field of view."""
     is_kept = [isclose(mm, grid.voxel_mm, rel_tol=SAME_VOXEL_TOLERANCE) for mm in grey.voxel_mm]
     if not all(is_kept):
@@ -22,17 +24,21 @@ def place(grey: Volume, grid: Grid) -> Volume:
         voxel_mm = zip(grey.voxel_mm, is_kept, strict=True)
         grey = resampled(grey, tuple(mm if kept else grid.voxel_mm for mm, kept in voxel_mm))
     grey = grey.with_values(grey.values * (grey.values >= NO_GREY_MATTER_UNDER))
-    corner = tuple(_padded_corner(grey, grid, axis) for axis in range(3))
+    corner = tuple(_corner(grey, grid, axis, placement) for axis in range(3))
     return replace(grey, corner=corner, full_shape=grid.shape)
 
 
-def _padded_corner(grey: Volume, grid: Grid, axis: int) -> int:
-    """Pad the field of view evenly, and move it only as far as keeps all the brain inside."""
+def _corner(grey: Volume, grid: Grid, axis: int, placement: Placement) -> int:
+    """Centre the field of view or the grey matter, as nearly as keeps all the brain inside."""
     room = grid.shape[axis] - grey.values.shape[axis]
     if room < 0:
         raise _does_not_fit(grey, grid, axis)
-    padding = (grid.shape[axis] - grey.full_shape[axis]) // 2
-    return min(max(grey.corner[axis] + padding, 0), room)
+    if placement == "padded":
+        corner = grey.corner[axis] + (grid.shape[axis] - grey.full_shape[axis]) // 2
+    else:  # by whole voxels, which blurs nothing
+        masses = np.einsum(f"ras->{'ras'[axis]}", grey.values).astype(np.float64)
+        corner = round((grid.shape[axis] - 1) / 2 - masses @ np.arange(len(masses)) / masses.sum())
+    return min(max(corner, 0), room)
 
 
 def _check_resampled_size(grey: Volume, grid: Grid, axis: int) -> None:

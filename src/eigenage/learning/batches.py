@@ -16,6 +16,8 @@ from eigenage.learning.layers import pack_size
 from eigenage.learning.resident import ResidentImages
 from eigenage.progress import amount, log
 
+PREDICTION_BATCH = {"cpu": 32, "cuda": 128}
+
 
 class Batch(NamedTuple):
     ages: Tensor
@@ -70,6 +72,9 @@ class ScanSet:
         for each, views in zip(positions, images, strict=True):
             yield Batch(self.ages[each], [view.permute(0, 3, 4, 1, 2) for view in views])
 
+    def in_order(self) -> Iterator[Batch]:
+        return self.serve(torch.arange(len(self)).split(PREDICTION_BATCH[self.device.type]))
+
     def _read(self, positions: Tensor) -> list[Tensor]:
         packs = self._rows[_packs(positions).numpy()]
         views = [torch.from_numpy(axis.read(packs)) for axis in self._axes]
@@ -81,7 +86,11 @@ class ScanSet:
 
 def shuffled_batches(scans: ScanSet, size: int) -> list[Tensor]:
     """One epoch's positions. A lone last scan joins the batch before: batch norm needs two."""
-    return list(torch.randperm(len(scans)).tensor_split(list(range(size, len(scans) - 1, size))))
+    return list(torch.randperm(len(scans)).tensor_split(list(batch_starts(len(scans), size))[1:]))
+
+
+def batch_starts(scans: int, size: int) -> range:
+    return range(0, scans - 1, size)
 
 
 def _packs(positions: Tensor) -> Tensor:

@@ -81,6 +81,6 @@ class Checkpoint:
             partial.write_bytes(content.getbuffer())
 
     def _note_progress(self, state: TrainingState) -> None:
-        done, epochs = len(state.curve), self.training.settings.epochs
+        done, epochs = len(state.curve), state.schedule.epochs
         left = state.curve[-1].seconds / done * (epochs - done) if done else None
-        write_record(self.progress, {"epoch": done + 1, "seconds_left": left})
+        write_record(self.progress, {"epoch": done + 1, "of": epochs, "seconds_left": left})

@@ -9,10 +9,11 @@ from eigenage.learning.batches import ScanSet
 from eigenage.learning.checkpoints import Checkpoint
 from eigenage.learning.hardware import claimed_device, tune_process
 from eigenage.learning.network import AgeNetwork
-from eigenage.learning.plan import Training
+from eigenage.learning.plan import Training, schedule
 from eigenage.learning.state import TrainingState
 from eigenage.learning.stored_networks import write_network
 from eigenage.learning.training import fit
+from eigenage.learning.tuned import TunedNetwork, new_network
 from eigenage.progress import log
 from eigenage.receipts import Receipt, fingerprint
 from eigenage.storage import Record, stored_record
@@ -35,23 +36,26 @@ def train(
 def train_network(
     training: Training, cohort: Cohort, device: torch.device, checkpoint: Checkpoint
 ) -> tuple[AgeNetwork, Record]:
-    channels, batch_size = training.experiment.channels, training.settings.batch_size
-    train, validation = (
-        ScanSet(cohort, cohort.rows(training.fold, name), channels, device, batch_size)
-        for name in ("train", "validation")
-    )
+    channels, settings = training.experiment.channels, training.settings
+    rows = [cohort.rows(training.fold, name) for name in ("train", "validation")]
+    plan = schedule(settings, len(rows[0]))
+    train, validation = (ScanSet(cohort, each, channels, device, plan.batch_size) for each in rows)
     torch.manual_seed(training.seed)
-    network = AgeNetwork(cohort.grid.shape, [len(names) for names in channels]).to(device)
-    state = TrainingState(network, training.settings.learning_rate)
+    network = new_network(settings.recipe, cohort.grid, list(map(len, channels))).to(device)
+    state = TrainingState(network, settings, plan)
+    if isinstance(network, TunedNetwork):
+        network.standardise_for(train)
+        network.fit_ridge(train)
     checkpoint.resume(state)
     with checkpoint.catching_signals():
         best = fit(state, train, validation, training, lambda: checkpoint.tick(state))
+    if isinstance(network, TunedNetwork):
+        network.blend_on(validation)
     log.info(
-        "%s: done on %s in %.0f s; validation MAE %.2f years at its best epoch, %d",
+        "%s: done on %s in %.0f s; validation MAE %.2f years at epoch %d, which is kept",
         *(training.label, device, state.curve[-1].seconds, best.validation_mae, best.epoch),
     )
     return network, {
-        "grid_shape": cohort.grid.shape,
         "channels": channels,
         "n_train": len(train),
         "parameters": sum(weights.numel() for weights in network.parameters()),

@@ -1,6 +1,7 @@
 """The paper's network: a convolutional stack for each view, and a small dense head."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -20,10 +21,17 @@ Pair = tuple[int, int]  # for rows, and for columns
 
 
 class AgeNetwork(nn.Module):
-    def __init__(self, grid_shape: Shape, channel_counts: Sequence[int]) -> None:
+    def __init__(
+        self,
+        grid_shape: Shape,
+        channel_counts: Sequence[int],
+        norm_momentum: float = NORM_MOMENTUM,
+        has_dropout: bool = True,
+    ) -> None:
         super().__init__()
+        unit = partial(_unit, norm_momentum=norm_momentum, has_dropout=has_dropout)
         self.stacks = nn.ModuleList(
-            _stack(count, without_axis(grid_shape, axis), _paddings(grid_shape, axis))
+            _stack(count, without_axis(grid_shape, axis), _paddings(grid_shape, axis), unit)
             for axis, count in enumerate(channel_counts)
         )
         self.head = nn.Sequential(
@@ -53,19 +61,23 @@ def _paddings(grid_shape: Shape, axis: int) -> list[Pair]:
     return [(1, 1)] * len(WIDTHS)
 
 
-def _stack(channels: int, image: Shape, paddings: Sequence[Pair]) -> nn.Sequential:
+def _stack(
+    channels: int, image: Shape, paddings: Sequence[Pair], unit: Callable[..., nn.Module]
+) -> nn.Sequential:
     layers: list[nn.Module] = []
     for width, padding in zip(WIDTHS, paddings, strict=True):
         # One column comes out the same at any stride, and at 2 oneDNN's bfloat16 gradient is wrong.
         stride = (2, 1 if image[1] == 1 else 2)
-        layers.append(_unit(channels, width, padding, stride))
+        layers.append(unit(channels, width, padding, stride))
         channels = width
         image = tuple((size + 2 * pad - 1) // 2 for size, pad in zip(image, padding, strict=True))
     cap = nn.Conv2d(channels, CAP_FEATURES, kernel_size=(image[0], image[1]))
     return nn.Sequential(*layers, cap, _activation(), nn.Flatten())
 
 
-def _unit(channels: int, width: int, padding: Pair, stride: Pair) -> nn.Sequential:
+def _unit(
+    channels: int, width: int, padding: Pair, stride: Pair, norm_momentum: float, has_dropout: bool
+) -> nn.Sequential:
     is_narrow = width < LANES
     convolution = PackedConvolution if is_narrow else nn.Conv2d
     norm = PackedNorm if is_narrow else nn.BatchNorm2d
@@ -73,9 +85,9 @@ def _unit(channels: int, width: int, padding: Pair, stride: Pair) -> nn.Sequenti
         convolution(channels, width, 3, padding=padding),
         _activation(),
         convolution(width, width, 3, stride, padding=1, bias=False),
-        norm(width, momentum=NORM_MOMENTUM),
+        norm(width, momentum=norm_momentum),
         _activation(),
-        Dropout(),
+        Dropout() if has_dropout else nn.Identity(),
     )
     return unit.append(Unpack(width)) if 2 * width == LANES else unit  # the last narrow one
 

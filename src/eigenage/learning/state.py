@@ -9,7 +9,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from eigenage.config import TrainingSettings
 from eigenage.learning.network import AgeNetwork
+from eigenage.learning.plan import Schedule
+
+WEIGHT_DECAY = 0.05
+WARM_UP = 0.2  # of the steps
 
 
 @dataclass(frozen=True)
@@ -22,11 +27,19 @@ class Epoch:
 
 
 class TrainingState:
-    def __init__(self, network: AgeNetwork, learning_rate: float) -> None:
-        self.network = network
+    def __init__(self, network: AgeNetwork, settings: TrainingSettings, schedule: Schedule) -> None:
+        self.network, self.settings, self.schedule = network, settings, schedule
         self.device = next(network.parameters()).device
+        self.is_tuned = settings.recipe == "tuned"
+        rate = settings.learning_rate
         self.optimiser = torch.optim.Adam(
-            network.parameters(), learning_rate, fused=True, capturable=self.device.type == "cuda"
+            network.parameters(),
+            # A CUDA graph sees a change of rate only if the rate is a tensor.
+            torch.tensor(rate, device=self.device) if self.is_tuned else rate,
+            weight_decay=WEIGHT_DECAY if self.is_tuned else 0,
+            decoupled_weight_decay=self.is_tuned,
+            fused=True,
+            capturable=self.device.type == "cuda",
         )
         self.curve: list[Epoch] = []
         self.best_weights: dict[str, Tensor] = {}
@@ -42,8 +55,16 @@ class TrainingState:
 
     @property
     def best(self) -> Epoch | None:
-        finite = (epoch for epoch in self.curve if math.isfinite(epoch.validation_loss))
+        """The epoch to keep. Once the rate has fallen to nothing, the last beats a lucky one."""
+        candidates = self.curve[-1:] if self.is_tuned else self.curve
+        finite = (epoch for epoch in candidates if math.isfinite(epoch.validation_loss))
         return min(finite, key=lambda epoch: epoch.validation_loss, default=None)
+
+    def set_rate(self, progress: float) -> None:
+        """One cycle over the training: a linear rise, and then a cosine fall to zero."""
+        fall = (progress - WARM_UP) / (1 - WARM_UP)
+        share = progress / WARM_UP if fall < 0 else (1 + math.cos(math.pi * fall)) / 2
+        self.optimiser.param_groups[0]["lr"].fill_(self.settings.learning_rate * share)
 
     def end_epoch(self, epoch: Epoch) -> None:
         self.curve.append(epoch)

@@ -1,4 +1,4 @@
-"""The paper's recipe: the one training loop, for CPU and GPU."""
+"""The one training loop, for both recipes, on CPU and GPU."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,9 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from eigenage.config import TrainingSettings
 from eigenage.errors import EigenageError
-from eigenage.learning.batches import ScanSet, shuffled_batches
+from eigenage.learning.batches import ScanSet, batch_starts, shuffled_batches
 from eigenage.learning.cuda import Replayed, Step
 from eigenage.learning.hardware import uses_bfloat16
 from eigenage.learning.network import AgeNetwork
@@ -17,7 +16,6 @@ from eigenage.learning.state import Epoch, TrainingState
 from eigenage.progress import with_progress
 
 LOSSES = {"mse": functional.mse_loss, "mae": functional.l1_loss}
-PREDICTION_BATCH = {"cpu": 32, "cuda": 128}
 
 Tick = Callable[[], None]  # called after each batch, when the state could be saved
 
@@ -27,10 +25,10 @@ def fit(
 ) -> Epoch:
     """Train on from the state. Leave the network as it was at its best epoch, and return that."""
     settings = training.settings
-    step = training_step(state, settings)
-    epochs = range(1, settings.epochs + 1)
+    step = training_step(state)
+    epochs = range(1, state.schedule.epochs + 1)
     for number in with_progress(epochs, f"{training.label}: epoch", skip=len(state.curve)):
-        train_loss = train_epoch(state, train, settings.batch_size, step, tick)
+        train_loss = train_epoch(state, train, step, tick)
         predicted = predict(state.network, validation, tick)
         loss = LOSSES[settings.loss](predicted, validation.ages).item()
         mae = functional.l1_loss(predicted, validation.ages).item()
@@ -48,14 +46,15 @@ def predict(network: AgeNetwork, scans: ScanSet, tick: Tick = lambda: None) -> T
     """Each scan's age, computed in float32."""
     network.eval()
     ages = []
-    for batch in scans.serve(torch.arange(len(scans)).split(PREDICTION_BATCH[scans.device.type])):
+    for batch in scans.in_order():
         ages.append(network(batch.views))
         tick()
     return torch.cat(ages)
 
 
-def training_step(state: TrainingState, settings: TrainingSettings) -> Step:
+def training_step(state: TrainingState) -> Step:
     """What learns from one batch, given as its ages and then its views."""
+    settings = state.settings
     bfloat16 = uses_bfloat16(settings.precision, state.device)
 
     def step(batch: Sequence[Tensor]) -> None:
@@ -69,12 +68,16 @@ def training_step(state: TrainingState, settings: TrainingSettings) -> Step:
     return Replayed(step) if state.device.type == "cuda" else step
 
 
-def train_epoch(state: TrainingState, train: ScanSet, size: int, step: Step, tick: Tick) -> float:
+def train_epoch(state: TrainingState, train: ScanSet, step: Step, tick: Tick) -> float:
     """Finish the epoch under way, or run a new one, and return its mean loss."""
     state.network.train()
+    epochs, size = state.schedule
     if state.batches is None:
         state.batches = shuffled_batches(train, size)
     for batch in train.serve(tuple(state.batches)):
+        if state.is_tuned:
+            left = (len(state.batches) - 0.5) / len(batch_starts(len(train), size))
+            state.set_rate((len(state.curve) + 1 - left) / epochs)
         step([batch.ages, *batch.views])
         del state.batches[0]
         tick()

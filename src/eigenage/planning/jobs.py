@@ -30,24 +30,25 @@ class Jobs:
         return _receipt(f"project/{axis}/{batch}", settings, [self.segment(batch).path])
 
     def qc(self) -> Receipt:
-        return _receipt("qc", (TABLES_VERSION, self._table, self.config.seed), self.projected)
+        design = (self.config.seed, self.config.splits.test_sets)
+        return _receipt("qc", (TABLES_VERSION, self._table, design), self.projected)
 
     def gather(self) -> Receipt:
         config = self.config
         settings = (config.channels_in_use, config.max_excluded_share, config.repeats)
         return _receipt("gather", settings, [receipt_path("qc")])
 
-    def train(self, experiment: str, repeat: str | int) -> Receipt:
-        training = self.study.training(experiment, repeat)
+    def train(self, experiment: str, member: str) -> Receipt:
+        training = self.study.training(experiment, member)
         fold = Path(FOLD.format(fold=training.fold))
-        return _receipt(f"train/{experiment}/{repeat}", training.key, [fold])
+        return _receipt(f"train/{experiment}/{member}", training.key, [fold])
 
     def evaluate(self, experiment: str) -> Receipt:
-        trained = [self.train(experiment, repeat).path for repeat in range(self.config.repeats)]
+        trained = [self.train(experiment, name).path for name in self.study.trainings(experiment)]
         return _receipt(f"evaluate/{experiment}", TABLES_VERSION, [COHORT, *trained])
 
     def results(self) -> Receipt:
-        rows = [(name, self.config.has_ensemble(name)) for name in self.study.experiments]
+        rows = (list(self.study.experiments), self.config.ensemble_names)
         evaluated = [receipt_path(f"evaluate/{name}") for name in self.study.experiments]
         return _receipt("results", rows, [receipt_path("qc"), *evaluated])
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import ceil, prod
 
 from eigenage.channels import AXES, Channels
+from eigenage.learning.plan import schedule
 from eigenage.planning.study import Study
 from eigenage.preprocessing import PAPER_GRID, Grid, can_strip
 
@@ -17,6 +18,8 @@ DISK_BYTES_A_SECOND = 100e6
 # For two channels on the paper's grid.
 SCANS_A_SECOND = {"gpu": 717, "cpu": 40, "predicting": 100}
 CPU_STEP_MB_A_SCAN = 30
+RIDGE_MB_A_SCAN = 0.08
+TRAINING_SHARE = 0.7
 # For an adult's brain at 1 mm: a stored map, and one channel of one axis, cropped.
 MAP_BYTES, IMAGE_BYTES = 0.7e6, 45e3
 COMPRESSED_SHARE = 0.7
@@ -44,6 +47,7 @@ class Needs:
         self.config = study.config
         self.grid = study.store.preprocessing.grid
         self.scans = sum(map(len, study.batches.values()))
+        self.members = len(self.config.splits.members)
 
     def segment(self, batch: str) -> Need:
         # Whether a scan is a whole head is known only once it has been read.
@@ -57,18 +61,20 @@ class Needs:
         copying = 2 * self._image_bytes(self.config.channels_in_use) / DISK_BYTES_A_SECOND
         return Need(2000, self.scans * SECONDS_TO_OPEN_THREE_FILES + copying)
 
-    def train(self, experiment: str, repeat: str) -> Need:
+    def train(self, experiment: str, member: str) -> Need:
         settings = self.config.training
+        epochs, batch_size = schedule(settings, round(TRAINING_SHARE * self.scans))
+        ridge_mb = RIDGE_MB_A_SCAN * self.scans if settings.recipe == "tuned" else 0
         channels = self.study.experiments[experiment].channels
         images, effort = self._image_bytes(channels), self._effort(channels)
         if settings.device == "cpu":
-            rate, step_mb = SCANS_A_SECOND["cpu"], settings.batch_size * effort * CPU_STEP_MB_A_SCAN
+            rate, step_mb = SCANS_A_SECOND["cpu"], batch_size * effort * CPU_STEP_MB_A_SCAN
         else:
             rate, step_mb = SCANS_A_SECOND["gpu"], 2000  # the GPU's libraries
         # Room for the images lets the node cache them, should they have to be streamed.
         return Need(
-            3000 + step_mb + images / 1e6,
-            images / DISK_BYTES_A_SECOND + settings.epochs * self.scans * effort / rate,
+            3000 + step_mb + ridge_mb + images / 1e6,
+            images / DISK_BYTES_A_SECOND + epochs * self.scans * effort / rate,
         )
 
     def evaluate(self, experiment: str) -> Need:
@@ -76,12 +82,12 @@ class Needs:
         effort = self._effort(channels)
         predicting = self.scans * effort / SCANS_A_SECOND["predicting"]
         reading = self._image_bytes(channels) / DISK_BYTES_A_SECOND
-        return Need(3000 + 500 * effort, self.config.repeats * (predicting + reading))
+        return Need(3000 + 500 * effort, self.members * (predicting + reading))
 
     def disk_bytes(self) -> float:
         stored = self._image_bytes(tuple(self.config.stored_channels.values())) * COMPRESSED_SHARE
         gathered = self._image_bytes(self.config.channels_in_use)
-        networks = len(self.study.experiments) * self.config.repeats * NETWORK_BYTES
+        networks = len(self.study.experiments) * self.members * NETWORK_BYTES
         return self.scans * MAP_BYTES + stored + gathered + networks
 
     def _image_bytes(self, channels: tuple[Channels, ...]) -> float:

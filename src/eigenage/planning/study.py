@@ -9,7 +9,6 @@ from typing import Any, get_args
 from eigenage.cohort.batches import Batch, make_batches
 from eigenage.cohort.scan import Row
 from eigenage.cohort.source import Source
-from eigenage.cohort.splits import check_set_sizes
 from eigenage.cohort.subjects import read_subjects
 from eigenage.cohort.values import users_path
 from eigenage.config_file import check_config, read_settings
@@ -53,15 +52,18 @@ class Study:
             for name, batch in self.batches.items()
         }
 
-    def trainings(self, experiment: str) -> list[Training]:
-        config = self.config
-        return [
-            Training(self.experiments[experiment], repeat, config.training, config.seed)
-            for repeat in range(config.repeats)
-        ]
+    def trainings(self, experiment: str) -> dict[str, Training]:
+        """By name."""
+        config, design = self.config, self.config.splits
+        chosen = self.experiments[experiment]
+        trainings = (
+            Training(chosen, repeat, config.training, config.seed, n if design.is_kfold else None)
+            for n, repeat in design.members
+        )
+        return {training.name: training for training in trainings}
 
-    def training(self, experiment: str, repeat: str | int) -> Training:
-        return self.trainings(experiment)[int(repeat)]
+    def training(self, experiment: str, member: str) -> Training:
+        return self.trainings(experiment)[member]
 
     def freeze(self) -> None:
         """Keep the study as it is now for this run's cluster jobs, which may start days later."""
@@ -75,7 +77,7 @@ class Study:
 
     def check_cohort(self) -> None:
         """Refuse, before any job, a cohort that is too small even if all its scans are sound."""
-        check_set_sizes(self.rows, self.config.seed, self.config.repeats)
+        self.config.splits.check(self.rows)
 
     def check_fast(self, batches: Iterable[str]) -> None:
         """Refuse, before any job, to segment these batches with an FSL that isn't there."""

@@ -41,7 +41,8 @@ def _ensure_channels(map_key: str, axis: str, channels: Channels, store: Store) 
     stored = set(record["channels"] if record else ())
     if record and stored.issuperset(channels):
         return record
-    grey = place(read_map(store.map_path(map_key)), store.preprocessing.grid)
+    preprocessing = store.preprocessing
+    grey = place(read_map(store.map_path(map_key)), preprocessing.grid, preprocessing.placement)
     _check_fills_grid(grey)
     return write_view(path, project(grey, AXES.index(axis), tuple(sorted(stored.union(channels)))))
 

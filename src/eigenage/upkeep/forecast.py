@@ -7,7 +7,7 @@ from pathlib import Path
 
 from eigenage.cohort.exclusions import check_excluded_share, describe_causes
 from eigenage.cohort.scan import Row
-from eigenage.cohort.splits import SETS, check_set_sizes, set_sizes
+from eigenage.cohort.splits import SETS
 from eigenage.errors import UnusableScanError
 from eigenage.gathering.screening import screen
 from eigenage.planning.jobs import Jobs
@@ -31,11 +31,11 @@ def forecast(study: Study, conda: bool) -> Iterator[str]:
     if unread := sum(not screening.outcomes[row.scan.key] for row in rows if row.scan):
         yield f"{unread:,} images are yet to be read; any that are unusable will be left out then."
     check_excluded_share(rows, config.max_excluded_share)
-    check_set_sizes(rows, config.seed, config.repeats)
+    config.splits.check(rows)
 
-    yield f"\nPeople {''.join(f'{name:>12}' for name in SETS)}"
-    for fold, sizes in enumerate(set_sizes(rows, config.seed, config.repeats)):
-        yield f"fold {fold} {''.join(f'{sizes[name]:12,}' for name in SETS)}"
+    yield f"\nPeople   {''.join(f'{name:>12}' for name in SETS)}"
+    for fold, sizes in config.splits.set_sizes(rows).items():
+        yield f"fold {fold:3} {''.join(f'{sizes[name]:12,}' for name in SETS)}"
     yield from _costs(study, done)
     if not conda:
         segmented = finished(done["segment"])

@@ -45,8 +45,8 @@ def describe_status(study: Study) -> Iterator[str]:
     if finished(done["gather"]) and not all(done["train"].values()):
         yield ""
         for name in study.experiments:
-            for training in study.trainings(name):
-                is_done = done["train"][jobs.train(name, training.repeat)]
+            for training in study.trainings(name).values():
+                is_done = done["train"][jobs.train(name, training.name)]
                 state = "done" if is_done else _training_state(training, study, is_active)
                 yield f"{training.label}: {state}"
     yield from _failures(done, is_active)
@@ -67,7 +67,7 @@ def _training_state(training: Training, study: Study, is_active: bool) -> str:
     if not (progress := sound_record(folder.progress(training.key))):
         return "waiting"
     state = f"{'' if is_active else 'stopped in '}epoch {progress['epoch']}"
-    state += f" of {training.settings.epochs}"
+    state += f" of {progress.get('of', training.settings.epochs)}"
     left = progress["seconds_left"]
     return state if left is None else f"{state}, about {duration(left)} left"
 

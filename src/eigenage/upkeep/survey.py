@@ -22,7 +22,7 @@ def survey(jobs: Jobs) -> Survey:
             judge(jobs.project(axis, batch), segmented)
     gathered = judge(jobs.gather(), judge(jobs.qc(), all(done["project"].values())))
     for name in jobs.study.experiments:
-        trained = [judge(jobs.train(name, n), gathered) for n in range(jobs.config.repeats)]
+        trained = [judge(jobs.train(name, n), gathered) for n in jobs.study.trainings(name)]
         judge(jobs.evaluate(name), all(trained))
     judge(jobs.results(), all(done["evaluate"].values()))
     return done
