@@ -8,7 +8,7 @@ from pathlib import Path
 from helpers import jobs, other_scan, results, run, write_study
 
 from eigenage.cohort.scan import Identity, Scan
-from eigenage.cohort.splits import sets_by_fold
+from eigenage.cohort.splits import Design
 
 SETTINGS = {"batches": 2, "training": {"epochs": 2, "batch_size": 4, "device": "cpu"}}
 
@@ -18,7 +18,7 @@ def fault(name):
 
 
 def set_of(name):
-    return sets_by_fold(Scan(Identity(name), 50, None), seed=0)[0]
+    return Design(1, 1, seed=0).sets(Scan(Identity(name), 50, None))[0]
 
 
 def cut_short(path):

@@ -145,3 +145,14 @@ def grey_matter(t1, voxel_mm):
     labels = padded[1:-1, 1:-1, 1:-1][mask]
     fractions = [1, 1 - mixed[0].argmax(0) / 100, mixed[2].argmax(0) / 100]
     return image(np.select([labels == 1, labels == 3, labels == 5], fractions))
+
+
+def ridge(features, ages, new_features):
+    """As least squares with an extra row for each weight. The intercept has no penalty."""
+    penalty = 0.1 * features.var(axis=0).sum()
+    count = features.shape[1]
+    design = np.block(
+        [[features, np.ones((len(ages), 1))], [penalty**0.5 * np.eye(count, count + 1)]]
+    )
+    *weights, intercept = np.linalg.lstsq(design, np.pad(ages, (0, count)))[0]
+    return new_features @ weights + intercept

@@ -11,7 +11,8 @@ from eigenage.errors import UnusableScanError
 from eigenage.imaging import stripping
 from eigenage.imaging.anatomy import examine
 from eigenage.imaging.files import decode_image
-from eigenage.imaging.grey_matter import MIN_GAP_SHARE_OF_A_HEAD, MIN_RISE, segmentation
+from eigenage.imaging.grey_matter import segmentation
+from eigenage.imaging.t1 import MIN_GAP_SHARE_OF_A_HEAD, MIN_RISE
 from eigenage.imaging.volume import cropped
 
 SCAN = phantom(60, seed=3, voxel_mm=2)
@@ -81,6 +82,12 @@ def test_a_real_head_gives_the_map_of_the_brain_that_deepbet_takes_from_it(head)
     assert correlation(ours.grey.full(), expected.grey.full(), volume_of(brain).full() > 0) > 0.999
     assert ours.csf_ml + ours.grey.total_ml + ours.wm_ml == pytest.approx(brain_ml, rel=0.01)
     assert 550 < ours.grey.total_ml < 800  # FAST finds 1,586 ml in the whole head
+
+
+def test_a_slab_is_refused_whatever_it_shows():
+    for values, kind in [(synthetic_head(SCAN.t1), "t1"), (SCAN.t1, "t1"), (SCAN.grey, "gm")]:
+        with pytest.raises(UnusableScanError, match="only part of a brain: it is 80 mm"):
+            found(values[:, :, 22:62], 2, kind)
 
 
 def test_noise_is_not_stripped_to_a_brain():

@@ -49,7 +49,7 @@ def test_ages_go_by_id_and_nobody_is_dropped_in_silence(read):
         *(("sub-b", "contrast-enhanced"), ("sub-c", "not an age"), ("sub-d", "no image")),
         *(("sub-e", "conflicting rows"), ("sub-emptyroom", "no image")),
     ]
-    assert [row.is_counted for row in rows].count(False) == 2
+    assert [row.is_counted for row in rows].count(False) == 3
 
 
 LONG_FORM = "participant_id\tsession_id\tage\nsub-01\tses-pre\t30\nsub-01\tses-post\t32.5\n"
@@ -83,6 +83,35 @@ def test_one_age_serves_several_sessions_only_when_the_config_says_so(read):
         "one age for several sessions"
     }
     assert [row.scan.age for row in read([], one_age_for_all_sessions=True)] == [30, 30]
+
+
+def test_the_persons_age_is_that_of_their_first_visit_to_the_scanner(read):
+    t1 = "sub-01/ses-y8/anat/sub-01_ses-y8_T1w.nii"
+    assert read([t1, "sub-01/ses-y0/meg/x", "sub-01/ses-y9/func/x"])[0].scan.age == 30
+    assert read(["sub-01/ses-y0/func/x"])[0].reason.startswith("one age for several sessions")
+
+
+def test_a_files_name_must_agree_with_its_folder(read):
+    names = ["sub-01_ses-pre_T1w.nii", "sub-01_ses-post_T1w.nii", "sub-02_ses-pre_T1w.nii"]
+    images = [*(f"sub-01/anat/{name}" for name in names), f"sub-01/ses-x/anat/{names[0]}"]
+    assert [each[-1] for each in verdicts(read(images, LONG_FORM))] == ["misfiled"] * 2 + [32.5, 30]
+
+
+@pytest.mark.parametrize(
+    ("column", "sidecar", "age"),
+    [
+        ("age_on_scan_day", {}, 96),
+        ("age_mo", {}, 8),
+        ("age", {"age": "Age in years"}, 96),
+        ("age", {"age": {"Description": "Age in months"}}, 8),
+        ("age", {"age": {"units": "month"}}, 8),
+        ("age", {"age": {"Units": "yrs", "Description": "12 months apart"}}, 96),
+    ],
+)
+def test_an_ages_unit_is_taken_from_wherever_it_is_stated(read, column, sidecar, age):
+    tables = {"participants.json": json.dumps(sidecar)}
+    people = f"participant_id\t{column}\nsub-01\t96\n"
+    assert read(TWO_SESSIONS[:1], people, tables, columns={"age": column})[0].scan.age == age
 
 
 def test_a_session_does_not_borrow_anothers_age(read):
@@ -129,6 +158,11 @@ def test_a_map_averaged_over_sessions_is_given_no_sessions_age(read):
     ]
 
 
+def test_nor_is_it_when_the_t1s_are_gone(read):
+    (row,) = read([f"derivatives/fmriprep/sub-01/anat/sub-01_{MAP}"], tables=OWN_TABLE)
+    assert row.reason.startswith("no image")
+
+
 @pytest.mark.parametrize(
     ("extra", "inputs", "message"),
     [
@@ -136,6 +170,7 @@ def test_a_map_averaged_over_sessions_is_given_no_sessions_age(read):
         ({"participants.json": "{"}, {}, "participants.json is not a valid sidecar"),
         ({"participants.json": '{"age": {"Units": "decades"}}'}, {}, "Units must be years"),
         ({f"derivatives/{x}mriprep/sub-01/x": "" for x in "fs"}, {}, "Name one as inputs.deriv"),
+        ({}, {"gm_pattern": "{age}"}, "gm_pattern would have no effect on a BIDS folder"),
         ({}, {"derivatives": "absent"}, "has no sub-"),
     ],
 )

@@ -37,6 +37,7 @@ def test_each_dialect_gives_each_visit_its_age_and_its_ready_map(tmp_path, table
 def test_archives_are_found_from_the_table_or_its_folder_or_a_setting(tmp_path, under):
     table = delivered(tmp_path / "my data", under=under)
     write_files(table.parent, [f"{under}1000003_20253_2_0.zip", "notes.txt"])
+    write_files(table.parent, {"README.txt": "The eid is in each name."})
     elsewhere = write_files(tmp_path / "tables", {"ukb.csv": DIALECTS["R"]}) / "ukb.csv"
     assert verdicts(subjects(table)) == verdicts(subjects(table.parent)) == RIGHT
     assert verdicts(subjects(elsewhere, archives="../my data")) == RIGHT
@@ -103,7 +104,7 @@ def test_every_archive_and_every_imaging_visit_is_accounted_for(tmp_path):
         *(RIGHT[0], ("1000001", "3", "", "no archive"), ("1000002", "3", "", "no archive")),
         *(("1000003", "2", "", "no age"), ("1000009", "2", "", "not listed")),
     ]
-    assert [row.is_counted for row in rows] == [True, False, False, True, True]
+    assert [row.is_counted for row in rows] == [True, False, False, True, False]
 
 
 @pytest.mark.parametrize(
@@ -126,7 +127,7 @@ def test_without_field_21003_the_age_comes_from_a_date_that_is_not_ambiguous(
 def test_withdrawal_lists_beside_the_table_take_effect_unasked(tmp_path):
     table = delivered(tmp_path, archives=[*ARCHIVES, "1000009_20252_2_0"])
     write_files(
-        tmp_path, {"w12345_20260101.csv": "1000001\r\n", "w12345_20260601.csv": "1000009\n"}
+        tmp_path, {"w12345_20260101.csv": "1000001\r\n", "w12345_2026-06-01 (1).csv": "1000009\n"}
     )
     gone = ("", "", "", "withdrawn")
     assert verdicts(subjects(table)) == verdicts(subjects(tmp_path)) == [gone, gone, RIGHT[2], gone]

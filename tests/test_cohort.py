@@ -1,14 +1,17 @@
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from eigenage.cohort.batches import make_batches
 from eigenage.cohort.exclusions import check_excluded_share
 from eigenage.cohort.scan import Identity, Row, Scan
 from eigenage.cohort.source import Source
-from eigenage.cohort.splits import check_set_sizes, sets_by_fold
+from eigenage.cohort.splits import Design
 from eigenage.errors import EigenageError
+
+HOLDOUT = Design(test_sets=1, repeats=3, seed=0)
 
 
 def scan(name, session="", age=50, split=None):
@@ -20,7 +23,7 @@ def rows_of(scans):
 
 
 def test_one_test_set_and_three_disjoint_validation_sets_take_15_percent_each():
-    counts = Counter(sets_by_fold(scan(number), seed=0) for number in range(20_000))
+    counts = Counter(HOLDOUT.sets(scan(number)) for number in range(20_000))
     assert {sets: count / 20_000 for sets, count in counts.items()} == pytest.approx(
         {
             ("test", "test", "test"): 0.15,
@@ -33,10 +36,27 @@ def test_one_test_set_and_three_disjoint_validation_sets_take_15_percent_each():
     )
 
 
+@pytest.mark.parametrize("folds", [2, 5, 10])
+def test_kfold_tests_everyone_once_and_validates_on_people_from_the_other_folds(folds):
+    design = Design(folds, repeats=4, seed=0)
+    sets = np.array([design.sets(scan(number)) for number in range(6000)]).reshape(-1, folds, 3)
+    is_test, is_validation = sets == "test", sets == "validation"
+    assert (is_test.sum(axis=1) == 1).all()
+    assert (is_test.all(axis=2) == is_test.any(axis=2)).all()
+    assert is_validation.sum(axis=2).max() == 1
+    np.testing.assert_allclose(is_test.mean(axis=0), 1 / folds, atol=0.02)
+    np.testing.assert_allclose(is_validation.mean(axis=0), 0.15, atol=0.02)
+
+
+def test_kfold_would_train_on_a_split_columns_test_people_and_so_refuses():
+    with pytest.raises(EigenageError, match="the table has a split column"):
+        Design(5, 1, 0).check(rows_of([scan("a", split="test")]))
+
+
 def test_a_split_follows_from_the_seed_and_the_person_alone():
-    first = [sets_by_fold(scan(f"sub-{n}"), 0) for n in range(100)]
-    assert first == [sets_by_fold(scan(f"SUB-{n}", "later", age=n), 0) for n in range(100)]
-    assert first != [sets_by_fold(scan(f"sub-{n}"), 1) for n in range(100)]
+    first = [HOLDOUT.sets(scan(f"sub-{n}")) for n in range(100)]
+    assert first == [HOLDOUT.sets(scan(f"SUB-{n}", "later", age=n)) for n in range(100)]
+    assert first != [Design(1, 3, seed=1).sets(scan(f"sub-{n}")) for n in range(100)]
 
 
 def test_an_id_is_one_person_however_its_accents_are_encoded():
@@ -47,10 +67,10 @@ def test_an_id_is_one_person_however_its_accents_are_encoded():
 
 def test_a_set_needs_two_people_however_many_scans_it_has():
     others = [scan(n, split=split) for n, split in enumerate(["train", "validation"] * 2)]
-    check_set_sizes(rows_of([*others, scan("a", split="test"), scan("b", split="test")]), 0, 3)
+    HOLDOUT.check(rows_of([*others, scan("a", split="test"), scan("b", split="test")]))
     one_person = [scan("a", session, split="test") for session in "12"]
     with pytest.raises(EigenageError, match="the test set gets 1 and needs 2"):
-        check_set_sizes(rows_of(others + one_person), 0, 3)
+        HOLDOUT.check(rows_of(others + one_person))
 
 
 def test_a_study_stops_only_past_the_share_of_failures_and_repeats_are_none():

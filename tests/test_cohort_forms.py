@@ -121,6 +121,14 @@ def test_a_withdrawal_list_and_prune_leave_no_trace(delivery, tmp_path):
     assert len(list(study.glob("work/store/scans/*/*"))) == 6 * 5
     assert results(study, "people/qc.csv")[-1]["reason"] == "withdrawn"
 
+    # Deleting a row withdraws the person too, though their archive is still there.
+    (folder / "ukb.csv").write_text((folder / "ukb.csv").read_text().replace(PEOPLE[0][0], "1"))
+    write_files(folder, {"Bulk/Brain MRI/T1/1_20252_2_0.zip": zipped({GREY: "a newcomer's"})})
+    eigenage("prune", study, "--yes")
+    assert len(list(study.glob("work/store/scans/*/*"))) == 5 * 5
+    assert not list(study.glob("work/store/networks/*"))
+    assert not [path for path, text in contents(study).items() if PEOPLE[0][0].encode() in text]
+
 
 def test_check_names_conflicting_rows_and_a_shared_file_before_any_run(people, tmp_path):
     rows = [*people, people[0] | {"age": "99"}, people[1] | {"participant_id": "copy"}]

@@ -7,22 +7,28 @@ from helpers import REPOSITORY
 from eigenage.config_file import check_config, read_settings
 from eigenage.config_template import commented_config
 from eigenage.errors import EigenageError
+from eigenage.learning.plan import schedule
 
 
 def config(text):
     return check_config({"subjects": "s.tsv"} | yaml.safe_load(text), Path("config.yaml"))
 
 
-def test_the_defaults_are_the_papers_recipe():
+def test_the_default_recipe_is_tuned_and_the_papers_is_as_published():
     defaults = config("{}")
-    assert (defaults.grid.shape, defaults.grid.voxel_mm, defaults.repeats) == (
-        (208, 256, 256),
-        1,
-        4,
-    )
-    recipe = defaults.training
-    assert (recipe.epochs, recipe.batch_size) == (400, 32)
-    assert (recipe.learning_rate, recipe.loss) == (0.003, "mse")
+    assert (defaults.grid.shape, defaults.grid.voxel_mm) == ((208, 256, 256), 1)
+    assert (defaults.training.recipe, defaults.preprocessing.placement) == ("tuned", "centred")
+    paper = config((REPOSITORY / "config/paper.yaml").read_text())
+    assert (paper.preprocessing.placement, paper.repeats) == ("padded", 4)
+    assert (paper.training.learning_rate, paper.training.loss) == (0.003, "mse")
+    for recipe in (paper.training, config("training: {recipe: paper}").training):
+        assert schedule(recipe, 90) == schedule(recipe, 20_000) == (400, 32)
+
+
+def test_a_small_cohort_gets_more_epochs_of_smaller_batches_unless_the_config_says():
+    auto, chosen = config("{}").training, config("training: {epochs: 7, batch_size: 5}").training
+    assert [schedule(auto, scans) for scans in (90, 900, 20_000)] == [(100, 16), (60, 16), (60, 32)]
+    assert schedule(chosen, 90) == (7, 5)
 
 
 def test_experiments_take_ranges_mixed_families_and_channels_by_axis():
@@ -41,8 +47,8 @@ def test_experiments_take_ranges_mixed_families_and_channels_by_axis():
         ("repeat: 3", "unknown key 'repeat'. Did you mean 'repeats'?"),
         ("training: {epoch: 3}", "training: unknown key 'epoch'. Did you mean 'epochs'?"),
         ("epochs: 3", "unknown key 'epochs'. Did you mean 'training.epochs'?"),
-        ("training: {epochs: 0}", "training.epochs: should be greater than or equal to 1"),
-        ("training: {batch_size: 1}", "training.batch_size: should be greater than or equal to 2"),
+        ("training: {epochs: 0}", "training.epochs: should be 'auto', or should be greater than"),
+        ("training: {batch_size: 1}", "or should be greater than or equal to 2"),
         ("training: 5", "training: should be a group of `key: value` settings"),
         ("repeats: yes", "repeats: needs a number"),
         ("segmenter: spm", "segmenter: should be 'builtin' or 'fsl'"),

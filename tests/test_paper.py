@@ -37,11 +37,12 @@ def test_the_shipped_configs_plan_their_trainings(snakemake, flags, count):
 def test_the_paper_config_gives_the_26_rows_of_table_1(snakemake, phantom_table, tmp_path):
     snakemake(
         *("--configfile", "config/paper.yaml", "--config", f"subjects={phantom_table}"),
-        *("segmenter=builtin", "batches=2", "training={epochs: 1}"),
+        *("segmenter=builtin", "batches=2", "training={recipe: paper, epochs: 1}"),
         "grid={shape: [26, 32, 32], voxel_mm: 8}",
     )
     table = read_rows(tmp_path / "results/results.csv")
-    assert [(row["experiment"], row["kind"]) for row in table] == TABLE_1
+    assert [(row["experiment"], row["kind"]) for row in table[:26]] == TABLE_1
+    assert [row["kind"] for row in table[26:]] == ["baseline"] * 2
     assert list(table[0])[:10] == COLUMNS.split()
     assert all(0 < float(row["mae"]) <= float(row["rmse"]) for row in table)
     assert len(list(tmp_path.glob("work/store/networks/*/*.safetensors"))) == 88

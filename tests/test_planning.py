@@ -75,7 +75,9 @@ def test_requests_grow_with_the_work_and_each_retry_but_not_past_the_limit(tmp_p
     def need(people=5000, experiment="eigen1-2", **training):
         rows = [{"participant_id": number, "age": 50, "t1": "x"} for number in range(people)]
         grid = {"shape": [208, 256, 256]}
-        write_study(tmp_path, rows, experiments=[experiment], training=training, grid=grid)
+        write_study(
+            tmp_path, rows, experiments=[experiment], training={"epochs": 400} | training, grid=grid
+        )
         with inside_study(tmp_path, None) as study:
             train = Needs(study).train(experiment, "0")
         return train.memory(1), train.minutes(1, 1000), train

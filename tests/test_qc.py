@@ -7,7 +7,7 @@ import nibabel as nib
 import numpy as np
 import pytest
 from bs4 import BeautifulSoup
-from helpers import AXIS_ORDERS, nifti, read_rows, volume_of
+from helpers import AXIS_ORDERS, nifti, read_rows, subjects, verdicts, volume_of, write_files
 from PIL import Image
 
 from eigenage.cohort.scan import Identity, Row, Scan
@@ -76,6 +76,12 @@ def test_one_scan_under_two_ids_is_used_under_neither(inspect, copy, kind):
     rows = inspect({"a": (original, "t1"), "b": (copy, kind)} | ordinary(2))
     reasons = [row["reason"].split(" has")[0] for row in rows]
     assert reasons == ["shared image: line 3", "shared image: line 2", "", ""]
+
+
+def test_one_scan_under_two_ages_is_used_under_neither(tmp_path):
+    table = "participant_id,session,age\na,1,61\na,2,71\nb,1,50\nb,2,50\n"
+    rows = subjects(write_files(tmp_path, {"t": table}) / "t", t1_pattern="{participant_id}.nii")
+    assert [each[-1] for each in verdicts(screen(rows, []).rows)] == ["shared image"] * 2 + [50] * 2
 
 
 def test_a_flag_marks_four_robust_deviations_and_needs_a_cohort():

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from helpers import REPOSITORY, execute, jobs, networks, results, run, write_study
+from helpers import QUICK_STUDY, REPOSITORY, execute, jobs, networks, results, run, write_study
 
 RELEASES = ["f520e16"]
 
@@ -14,7 +14,8 @@ def test_its_maps_channels_and_networks_are_kept(commit, people, tmp_path):
     if subprocess.run(["git", "-C", REPOSITORY, "archive", "-o", archive, commit]).returncode:
         pytest.skip("needs the repository's history")
     execute("tar", "-xf", archive, cwd=tmp_path)
-    study = write_study(tmp_path / "study", people)
+    training = QUICK_STUDY["training"] | {"recipe": "paper"}  # as `init` wrote it
+    study = write_study(tmp_path / "study", people, training=training)
     assert str(tmp_path / "Snakefile") in run(study, PYTHONPATH=str(tmp_path / "src"))
 
     def costly():

@@ -59,9 +59,10 @@ def test_the_phantoms_grey_matter_is_found_through_a_strong_bias_field():
         lambda t1: t1 * 1024,
         lambda t1: np.where(BRAIN, t1, np.nan),
         lambda t1: t1 - 100,
+        lambda t1: np.maximum(t1, 1e-6),
         lambda t1: np.where(np.indices(t1.shape).sum(0) < 3, -5, t1),
     ],
-    ids=["0 to 1", "millions", "NaN background", "shifted background", "a few negatives"],
+    ids=["0 to 1", "millions", "NaN background", "shifted background", "haze", "a few negatives"],
 )
 def test_units_and_background_change_nothing(change):
     assert np.array_equal(segmented(change(SCAN.t1)), segmented(SCAN.t1))
@@ -78,6 +79,7 @@ def test_units_and_background_change_nothing(change):
         (SCAN.grey, "t1", "looks like a tissue map"),
         (SCAN.grey * 100, "t1", "looks like a tissue map"),
         (BRAIN, "gm", "like a mask"),
+        (0.5 + SCAN.grey / 2, "gm", "not a grey-matter map"),
         (SCAN.t1, "gm", "not a grey-matter map"),
         (-SCAN.grey, "gm", "empty image"),
     ],

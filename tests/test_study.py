@@ -5,10 +5,21 @@ import re
 import shutil
 from pathlib import Path
 
+import definitions
 import nibabel as nib
 import numpy as np
 import pytest
-from helpers import jobs, networks, nifti, other_scan, path_without_fast, results, run, write_study
+from helpers import (
+    QUICK_STUDY,
+    jobs,
+    networks,
+    nifti,
+    other_scan,
+    path_without_fast,
+    results,
+    run,
+    write_study,
+)
 
 from eigenage.demo.phantom import phantom
 
@@ -28,7 +39,7 @@ def sets(study):
 
 
 def test_the_table_follows_from_the_predictions_and_the_splits(study, sets):
-    single, ensemble = results(study, "results.csv")
+    single, ensemble, *_ = results(study, "results.csv")
     predictions = results(study, "people/predictions.csv")
     held_out = {name: {row["fold_0"], row["fold_1"]} - {"train"} for name, row in sets.items()}
     assert {row["participant_id"]: {row["split"]} for row in predictions} == {
@@ -47,16 +58,54 @@ def test_the_table_follows_from_the_predictions_and_the_splits(study, sets):
     assert int(single["n_train"]) == round(trained_on / 2)
 
 
-def test_the_kept_network_is_the_best_on_its_learning_curve(study, sets):
-    curve = results(study, "curves/eigen1-2/1.csv")
+def test_the_papers_recipe_keeps_the_best_network_on_its_learning_curve(six_people, tmp_path):
+    run(write_study(tmp_path, six_people, training=QUICK_STUDY["training"] | {"recipe": "paper"}))
+    curve = results(tmp_path, "curves/eigen1-2/0.csv")
     best = min(curve, key=lambda epoch: float(epoch["validation_loss"]))
     gaps = [
         abs(float(row["predicted_age"]) - float(row["age"]))
-        for row in results(study, "people/predictions.csv")
-        if sets[row["participant_id"]]["fold_1"] == "validation"
+        for row in results(tmp_path, "people/predictions.csv")
+        if row["split"] == "validation"
     ]
     assert len(curve) == 6
     assert np.mean(gaps) == pytest.approx(float(best["validation_mae"]), abs=1e-3)
+
+
+def test_the_baselines_are_fitted_to_each_networks_training_people(study, people, sets):
+    qc = results(study, "people/qc.csv")
+    volumes = np.array([[float(row[f"{name}_ml"]) for name in ("gm", "wm", "csf")] for row in qc])
+    ages = np.array([float(row["age"]) for row in people])
+    folds = np.array([list(sets[row["participant_id"]].values()) for row in qc]).T[:2]
+    test, guesses, ridges = folds[0] == "test", [], []
+    for train in folds == "train":
+        scaled = volumes / volumes[train].std(axis=0)
+        guesses.append(ages[train].mean())
+        ridges.append(definitions.ridge(scaled[train], ages[train], scaled[test]))
+    expected = [abs(np.mean(each, axis=0) - ages[test]).mean() for each in (guesses, ridges)]
+    rows = results(study, "results.csv")[2:]
+    assert [(row["experiment"], row["kind"]) for row in rows] == [
+        *(("mean-age", "baseline"), ("tissue-ridge", "baseline"))
+    ]
+    assert [float(row["mae"]) for row in rows] == pytest.approx(expected, abs=1e-3)
+
+
+def test_kfold_tests_everyone_once_with_networks_that_never_saw_them(people, tmp_path):
+    settings = {"design": "kfold", "folds": 2, "seed": 1}
+    run(write_study(tmp_path, people, **settings))
+    predicted = {row["participant_id"]: row for row in results(tmp_path, "people/predictions.csv")}
+    assert [(row["split"], row["networks"]) for row in predicted.values()] == [("test", "1")] * 28
+    ensemble = results(tmp_path, "results.csv")[1]
+    errors = [abs(float(row["predicted_age"]) - float(row["age"])) for row in predicted.values()]
+    assert (ensemble["n_test"], ensemble["networks"]) == ("28", "2")
+    assert float(ensemble["mae"]) == pytest.approx(np.mean(errors), abs=1e-3)
+
+    # New ages for one fold's people change the others' predictions, and none of their own.
+    folds = {r["participant_id"]: r["test_fold"] for r in results(tmp_path, "people/splits.csv")}
+    aged = [row | {"age": 99} if folds[row["participant_id"]] == "0" else row for row in people]
+    assert jobs(run(write_study(tmp_path, aged, **settings)), "train") == 1
+    for row in results(tmp_path, "people/predictions.csv"):
+        is_same = row["predicted_age"] == predicted[row["participant_id"]]["predicted_age"]
+        assert is_same == (folds[row["participant_id"]] == "0")
 
 
 def test_ids_appear_only_under_people_and_in_no_file_name(study):
@@ -122,7 +171,9 @@ def test_bad_rows_and_scans_are_left_out_until_there_are_too_many(six_people, pe
     assert "7 of 14 rows are unusable, which is over the limit of 10%" in last_words
     assert not (folder / "results/results.csv").exists()
     qc = results(folder, "people/qc.csv")
-    assert [row["reason"].split(":")[0] for row in qc[6:]] == [reason for *_, reason in cases]
+    assert [re.split(r":| \(", row["reason"])[0] for row in qc[6:]] == [
+        reason for *_, reason in cases
+    ]
     assert [row["status"] for row in qc] == ["ok"] * 7 + ["excluded"] * 7
     assert qc[6]["participant_id"] == "'=$(x) {y} ../é"
     assert float(qc[6]["gm_ml"]) == pytest.approx(phantom(45, 50, 4).grey.sum() * 0.064, abs=0.1)
@@ -150,7 +201,7 @@ def test_fsl_runs_subject_by_subject_and_is_needed_only_for_new_scans(
 
     said = run(folder, PATH=path_with_fake_fast)
     assert (jobs(said, "segment"), jobs(said, "project")) == (6, 18)
-    assert [row["experiment"] for row in results(folder, "results.csv")] == ["Mine"]
+    assert [row["experiment"] for row in results(folder, "results.csv")[:-2]] == ["Mine"]
 
     write_study(folder, six_people, **settings | {"batches": 1})
     assert jobs(run(folder, PATH=path_without_fast()), "segment") == 1

@@ -148,6 +148,7 @@ def test_a_split_column_cannot_put_one_person_in_two_sets(read):
 def test_what_excel_made_of_an_id_or_an_age_is_not_misread(read, workbook):
     date = (datetime(2024, 5, 20), "d-mmm")
     rows = read(workbook([HEADER, [1234567.0, 40, "x"], ["007", date, "y"], ["c", True, "z"]]))
+    assert read(workbook([HEADER, [(7, '"sub-"000'), 40, "x"]]))[0].identity.person == "sub-007"
     assert verdicts(rows)[:2] == [("1234567", "", "", 40), ("007", "", "", "not an age")]
     assert ([row.line for row in rows], rows[2].scan) == ([2, 3, 4], None)
 
@@ -181,7 +182,7 @@ def test_a_star_finds_one_file_and_never_somebody_elses(read, tmp_path):
     write_files(tmp_path, ["t1/003-HH.nii", "t1/004-HH.nii", "t1/004-Guys.nii"])
     patterns = {
         "t1_pattern": "t1/{participant_id:03}-*.nii",
-        "gm_pattern": "gm/{participant_id:03}.nii",
+        "gm_pattern": "gm/{participant_id:03d}.nii",
     }
     *found, twice = read("participant_id,age\n1,30\n2,30\n3,30\n4,30\n", **patterns)
     assert [row.scan.source.path.name for row in found] == ["001-HH.nii", "002-*.nii", "003.nii"]
@@ -221,6 +222,17 @@ def test_a_withdrawal_that_a_spreadsheet_has_mangled_is_not_lost(read, tmp_path,
         read(CLEAN, withdrawals="gone")
 
 
+def test_a_withdrawal_with_a_note_beside_it_is_not_lost(read, tmp_path):
+    write_files(tmp_path, {"gone": "007 # asked in May"})
+    with pytest.raises(EigenageError, match="one id a line"):
+        read(CLEAN, withdrawals="gone")
+
+
+def test_bids_name_for_the_session_column_is_understood(read):
+    rows = read("participant_id,session_id,age,t1\na,1,30,x\na,2,31,y\n")
+    assert verdicts(rows) == [("a", "1", "", 30), ("a", "2", "", 31)]
+
+
 def test_ixis_published_table_gives_each_scan_its_age(real_data):
     rows = subjects(
         real_data / "tables/IXI.csv",
@@ -248,7 +260,7 @@ BAD_TABLES = {
     "not a readable Excel workbook": xlsx(SHEET)[:-40],
     "with no password": xls(SHEET)[:600],
     "2 sheets with a column named participant_id": xlsx(SHEET, SHEET),
-    "gives ages in months": CLEAN.replace("t1\n", "t1\n,months,\n"),
+    "gives ages in months": CLEAN.replace("t1\n", "t1\nThe id,Age in months,\n"),
     "the limit is 100,000": CLEAN + "a,1,x\n" * 100_000,
 }
 

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from itertools import count, product
 
+import definitions
 import numpy as np
 import pytest
 import torch
@@ -31,6 +32,9 @@ from eigenage.store import Store
 CPU = torch.device("cpu")
 EXPERIMENT = Experiment(name="mine", sagittal="eigen1", coronal="eigen2+eigen1", axial="moment1")
 
+QUICK = {"recipe": "paper", "epochs": 3, "batch_size": 8, "device": "cpu"}
+RECIPES = ["paper", "tuned"]
+
 torch.set_num_threads(1)  # threads that wait for each other crawl on a busy machine
 
 
@@ -54,7 +58,7 @@ def cohort(tmp_path):
 
 
 def trained(cohort, repeat=0, **settings):
-    settings = TrainingSettings(**{"epochs": 3, "batch_size": 8, "device": "cpu"} | settings)
+    settings = TrainingSettings(**QUICK | settings)
     training = Training(EXPERIMENT, repeat, settings, study_seed=0)
     checkpoint = Checkpoint(training, cohort.store.fold(cohort.fold_key(0)))
     return train_network(training, cohort, torch.device(settings.device), checkpoint)
@@ -66,11 +70,57 @@ def gaps(network, cohort, name):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_a_network_learns(cohort, device):
-    network, _ = trained(cohort, epochs=150, device=device)  # batch norm takes 500 steps
+@pytest.mark.parametrize(("recipe", "epochs"), [("paper", 150), ("tuned", 30)])
+def test_a_network_learns(cohort, recipe, epochs, device):
+    network, record = trained(cohort, recipe=recipe, epochs=epochs, device=device)
     ages = np.array([entry.age for entry in cohort.entries])
     guessing = abs(ages[40:] - ages[:32].mean()).mean()
     assert gaps(network, cohort, "test").abs().mean() < guessing / 2
+    assert record["curve"][record["best_epoch"] - 1]["validation_mae"] < guessing / 2  # unblended
+
+
+def test_the_tuned_recipe_follows_one_cycle_and_keeps_its_end(cohort, monkeypatch):
+    rates, step = [], torch.optim.Adam.step
+
+    def noting_step(optimiser):
+        rates.append(float(optimiser.param_groups[0]["lr"]))
+        step(optimiser)
+
+    monkeypatch.setattr(torch.optim.Adam, "step", noting_step)
+    assert trained(cohort, recipe="tuned", epochs=5)[1]["best_epoch"] == 5
+    at = (np.arange(20) + 0.5) / 20
+    expected = np.where(at < 0.2, at / 0.2, np.cos((at - 0.2) / 0.8 * np.pi / 2) ** 2)
+    np.testing.assert_allclose(rates, 0.003 * expected, rtol=1e-5)
+
+
+def test_a_tuned_prediction_blends_the_network_and_a_ridge_fitted_to_training_scans(
+    cohort, tmp_path
+):
+    write_network(tmp_path / "network", *trained(cohort, recipe="tuned"))
+    network, _ = read_network(tmp_path / "network", "tuned", cohort.grid)
+    share, blended = network.ridge_share.item(), gaps(network, cohort, "test")
+    parts = {}
+    for name in ("validation", "test"):
+        for only in (0, 1):
+            network.ridge_share.fill_(only)
+            parts[name, only] = gaps(network, cohort, name).numpy()
+    expected = (1 - share) * parts["test", 0] + share * parts["test", 1]
+    np.testing.assert_allclose(blended, expected, atol=1e-3)
+
+    shares = np.linspace(0, 1, 1001)[:, None]
+    errors = (1 - shares) * parts["validation", 0] + shares * parts["validation", 1]
+    best = shares[np.square(errors).sum(axis=1).argmin(), 0]
+    assert share == pytest.approx((8 * best + 100 * 0.5) / 108, abs=1e-3)
+
+    # At 8 mm each pixel is a feature.
+    channels = [
+        (axis, c) for axis, names in zip(AXES, EXPERIMENT.channels, strict=True) for c in names
+    ]
+    images = [cohort.array(*each).reshape(48, -1).astype(float) for each in channels]
+    features = np.hstack([each / np.sqrt(np.square(each[:32]).mean()) for each in images])
+    ages = np.array([entry.age for entry in cohort.entries])
+    ridge = definitions.ridge(features[:32], ages[:32], features[40:])
+    np.testing.assert_allclose(parts["test", 1], ridge - ages[40:], atol=1e-2)
 
 
 @pytest.mark.parametrize(("loss", "power"), [("mse", 2), ("mae", 1)])
@@ -78,7 +128,7 @@ def test_the_best_epoch_on_validation_is_what_is_stored(cohort, tmp_path, loss, 
     # Predictions climb from 0 towards 50, so with these labels a middle epoch is the best.
     cohort.entries[32:40] = [replace(entry, age=5.0) for entry in cohort.entries[32:40]]
     write_network(tmp_path / "network", *trained(cohort, epochs=15, loss=loss))
-    network, record = read_network(tmp_path / "network")
+    network, record = read_network(tmp_path / "network", "paper", cohort.grid)
     losses = [epoch["validation_loss"] for epoch in record["curve"]]
     assert len(losses) == 15
     assert 1 < record["best_epoch"] == np.argmin(losses) + 1 < 15
@@ -97,9 +147,10 @@ def test_the_repeat_and_each_setting_change_the_network_and_nothing_else_does(co
         assert not torch.equal(usual, weights(**{name: value})), name
 
 
-def test_a_training_that_diverges_is_an_error(cohort):
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_a_training_that_diverges_is_an_error(cohort, recipe):
     with pytest.raises(EigenageError, match="diverged"):
-        trained(cohort, learning_rate=1e30)
+        trained(cohort, recipe=recipe, learning_rate=1e30)
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -237,6 +288,12 @@ def test_a_resumed_training_equals_an_uninterrupted_one(
         assert decided(*trained(cohort)) == decided(*uninterrupted)
     assert f"resuming in epoch {last_epoch}" in caplog.text
     assert uninterrupted[1]["best_epoch"] == 1
+
+
+def test_a_resumed_tuned_training_has_the_same_warps_and_rates(cohort, interrupt):
+    uninterrupted = trained(cohort, recipe="tuned")
+    interrupt(7, recipe="tuned")
+    assert decided(*trained(cohort, recipe="tuned")) == decided(*uninterrupted)
 
 
 def test_the_timer_saves_a_training_that_gets_no_warning(cohort, interrupt, monkeypatch, caplog):

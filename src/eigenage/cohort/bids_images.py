@@ -6,13 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from eigenage.cohort.source import Source
 from eigenage.errors import EigenageError
 from eigenage.preprocessing import ScanKind
 
-IMAGE_NAME = re.compile(r"(sub-.+)_(T1w|label-GM.*_probseg|class-GM_probtissue)\.nii(\.gz)?")
+IMAGE_NAME = re.compile(r"(sub-[^_]+)(.*)_(T1w|label-GM.*_probseg|class-GM_probtissue)\.nii(\.gz)?")
 PIPELINE_NAME = re.compile("[sf]mriprep", re.IGNORECASE)
+MRI_FOLDERS = ("anat", "func", "dwi", "perf")
 NATIVE_SPACES = ("T1w", "anat", "orig")
 
 Images = dict[tuple[str, str], Source]  # by session and run
@@ -22,14 +24,15 @@ Images = dict[tuple[str, str], Source]  # by session and run
 class Person:
     images: dict[ScanKind, Images] = field(default_factory=lambda: {"t1": {}, "gm": {}})
     session_table: Path | None = None
+    mri_sessions: set[str] = field(default_factory=set)
+    misfiled: list[str] = field(default_factory=list)
 
-    @property
-    def scans(self) -> Images:
+    def scans(self, has_several_ages: bool) -> Images:
         """Each map, in place of the T1s that it was made from, and the other T1s."""
         t1s = self.images["t1"]
         scans, sessions = dict(t1s), {session for session, _ in t1s}
         for (session, run), source in self.images["gm"].items():
-            if not session and len(sessions) > 1:
+            if not session and (len(sessions) > 1 or has_several_ages):
                 continue  # an average over sessions, which has no one age
             session = session or next(iter(sessions), "")
             shared = set(run.split("_")) - {""}
@@ -79,28 +82,42 @@ def _folders(parent: Path, prefix: str) -> Iterator[os.DirEntry[str]]:
 
 
 def _add_files(
-    person: Person, folder: os.DirEntry[str], kinds: tuple[ScanKind, ...], session: str = ""
+    person: Person, folder: os.DirEntry[str], kinds: tuple[ScanKind, ...], within: str = ""
 ) -> None:
+    """From a person's folder, or from a session's folder `within` the person's."""
+    name, session = (within, folder.name.removeprefix("ses-")) if within else (folder.name, "")
     for entry in os.scandir(folder):
+        if entry.name in MRI_FOLDERS and session:
+            person.mri_sessions.add(session)
         if entry.name == "anat":
-            for name in sorted(os.listdir(entry)):  # noqa: PTH208 (a Path costs more than the call)
-                if (image := _image(name)) and image[0] in kinds:
-                    kind, run = image
-                    person.images[kind][session, run] = Source(Path(entry.path, name), kind)
-        elif entry.name.startswith("ses-") and not session and entry.is_dir():
-            _add_files(person, entry, kinds, entry.name.removeprefix("ses-"))
-        elif entry.name == f"{folder.name}_sessions.tsv" and "t1" in kinds:
+            for file in sorted(os.listdir(entry)):  # noqa: PTH208 (a Path costs more than the call)
+                if not (image := _image(file)) or image.kind not in kinds:
+                    continue
+                if image.owner != name or (session and image.session not in ("", session)):
+                    person.misfiled.append(f"{entry.path}/{file}")
+                else:
+                    source = Source(Path(entry.path, file), image.kind)
+                    person.images[image.kind][session or image.session, image.run] = source
+        elif entry.name.startswith("ses-") and not within and entry.is_dir():
+            _add_files(person, entry, kinds, name)
+        elif entry.name == f"{name}_sessions.tsv" and "t1" in kinds:
             person.session_table = Path(entry.path)
 
 
-def _image(name: str) -> tuple[ScanKind, str] | None:
-    """Its kind, and all that tells it from others of its session."""
+class _Named(NamedTuple):
+    kind: ScanKind
+    owner: str
+    session: str
+    run: str  # all that tells it from others of its session
+
+
+def _image(name: str) -> _Named | None:
     if not (named := IMAGE_NAME.fullmatch(name)):
         return None
-    entities = dict(re.findall(r"_([a-z]+)-([^_]+)", named[1]))
+    entities = dict(re.findall(r"_([a-z]+)-([^_]+)", named[2]))
     if entities.pop("space", "T1w") not in NATIVE_SPACES or entities.pop("part", "mag") != "mag":
         return None
-    entities.pop("ses", None)
+    session = entities.pop("ses", "")
     run = "_".join(f"{key}-{label}" for key, label in entities.items())
     run = re.sub(r"run-0+(?=\d)", "run-", run)  # the pipelines drop these zeros
-    return "t1" if named[2] == "T1w" else "gm", run
+    return _Named("t1" if named[3] == "T1w" else "gm", named[1], session, run)

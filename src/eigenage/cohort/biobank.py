@@ -3,12 +3,14 @@
 import re
 from calendar import month_name
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
 from eigenage.cohort.archives import find_archives
 from eigenage.cohort.cells import Table, read_table
-from eigenage.cohort.scan import Identity, Row
+from eigenage.cohort.scan import Identity, Row, unlisted_row
+from eigenage.cohort.table import our_records
 from eigenage.cohort.values import (
     Values,
     check_fits_header,
@@ -28,7 +30,7 @@ VISITS = ("2", "3")
 AGE, VISIT_DATE, BIRTH_YEAR, BIRTH_MONTH = "21003-{}", "53-{}", "34-0", "52-0"
 MONTHS = {name.lower(): str(number) for number, name in enumerate(month_name)}
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx")
-WITHDRAWALS_NAME = re.compile(r"(w\d+_\d+|withdraw.*)\.(csv|txt|tsv)", re.IGNORECASE)
+WITHDRAWALS_NAME = re.compile(r"(w\d+_\d|withdraw).*\.(csv|txt|tsv|xlsx)", re.IGNORECASE)
 
 
 def table_in(folder: Path) -> Path:
@@ -62,7 +64,7 @@ def biobank_rows(table: Table, inputs: InputSettings, config_folder: Path) -> It
             "inputs.archives in the config, or with `init --archives`."
         )
     unlisted = dict(archives)
-    for line, values in table.records():
+    for line, values in our_records(table, inputs):
         eid = values.get("eid", "").removesuffix(".0")  # as pandas writes it
         for visit in VISITS:
             if source := archives.get((eid, visit)):
@@ -70,14 +72,13 @@ def biobank_rows(table: Table, inputs: InputSettings, config_folder: Path) -> It
                 identity = Identity(eid, visit)
                 try:
                     check_fits_header(values)
-                    split = values.get("split", "") if "split" in table.header else None
-                    yield usable_row(line, identity, _age(values, visit), source, split)
+                    yield usable_row(line, identity, _age(values, visit), source, values)
                 except UnusableScanError as error:
                     yield Row(line, identity, reason=str(error))
             elif given(values, AGE.format(visit)) or given(values, VISIT_DATE.format(visit)):
                 yield _without_archive(line, eid, visit)
     for eid, visit in sorted(unlisted):
-        yield Row(None, Identity(eid, visit), reason="not listed: the table lacks this eid")
+        yield unlisted_row(Identity(eid, visit), table.path)
 
 
 def _without_archive(line: int, eid: str, visit: str) -> Row:
@@ -92,10 +93,12 @@ def _without_archive(line: int, eid: str, visit: str) -> Row:
 def _is_biobank_table(path: Path) -> bool:
     if path.suffix.lower() not in TABLE_SUFFIXES or WITHDRAWALS_NAME.fullmatch(path.name):
         return False
-    with path.open("rb") as file:
-        if path.suffix.lower() != ".xlsx" and b"eid" not in file.read(2**16).lower():
-            return False
-    return bool(read_table(path, *EID_COLUMNS))
+    if path.suffix.lower() == ".xlsx":
+        with suppress(EigenageError):
+            return bool(read_table(path, *EID_COLUMNS))
+        return False
+    with path.open("rb") as file:  # only the start, since it may be huge
+        return bool(re.search(rb'(^|[\n\t,;".\xbf])eid"?[\t,;]', file.read(2**16).lower()))
 
 
 def _with_field_names(table: Table) -> Table:
@@ -112,11 +115,11 @@ def _with_field_names(table: Table) -> Table:
     ):
         raise table.lacks(
             "the age at an imaging visit: field 21003 at instance 2 or 3, or fields 34, 52 and 53",
-            "If it is a table of your own, with age and t1, map participant_id to eid under "
-            "inputs.columns in the config, or with `init --column participant_id=eid`.",
+            "Name a column of such ages 21003-2.0. Or, if the table has a column of image paths, "
+            "map participant_id to eid under inputs.columns in the config.",
         )
     renamed = Table(table.path, header, table.lines)
-    renamed.check_unique(["eid", "split", BIRTH_YEAR, BIRTH_MONTH, *aged, *dated])
+    renamed.check_unique(["eid", BIRTH_YEAR, BIRTH_MONTH, *aged, *dated])
     return renamed
 
 

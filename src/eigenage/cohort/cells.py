@@ -27,8 +27,9 @@ class Table:
 
     def records(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each line's number, and its cells by column. A table can be gone through once."""
+        blank = dict.fromkeys(self.header, "")
         for number, cells in self.lines:
-            values = dict(zip(self.header, map(str.strip, cells), strict=False))
+            values = blank | dict(zip(self.header, map(str.strip, cells), strict=False))
             values[SPILLED] = "".join(cells[len(self.header) :]).strip()
             yield number, values
 

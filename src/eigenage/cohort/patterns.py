@@ -22,7 +22,7 @@ class PathPattern:
         self._listings: dict[str, list[str]] = {}
         try:
             self._parts = [
-                (text, column_name(field or ""), int(width or 0))
+                (text, column_name(field or ""), int((width or "0").removesuffix("d")))
                 for text, field, width, _ in Formatter().parse(start)
             ]
         except ValueError:

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from unicodedata import normalize
 
 from eigenage.cohort.source import Source
 from eigenage.storage import digest
 
 IDENTITY_COLUMNS = ("participant_id", "session", "run")
+UNLISTED = "not listed"
 
 
 @dataclass(frozen=True)
@@ -59,4 +61,10 @@ class Row:
 
     @property
     def place(self) -> str:
-        return f"line {self.line}" if self.line else "an unlisted scan"
+        return f"line {self.line}" if self.line else self.identity.participant_id
+
+
+def unlisted_row(identity: Identity, table: Path) -> Row:
+    """For an image whose person is not in the table, which is how users choose a subset."""
+    reason = f"{UNLISTED}: {table.name} lacks this id. Letter case and leading zeros count"
+    return Row(None, identity, reason=reason, is_counted=False)

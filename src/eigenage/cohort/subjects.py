@@ -16,6 +16,13 @@ from eigenage.config import InputSettings
 from eigenage.errors import EigenageError
 
 MAX_ROWS = 100_000
+_OF_TABLES = ("t1_pattern", "gm_pattern", "columns.t1", "columns.gm", "columns.run")
+_OF_BIDS = ("derivatives", "one_age_for_all_sessions")
+IDLE_SETTINGS = {
+    "a subject table": (*_OF_BIDS, "archives"),
+    "a BIDS folder": (*_OF_TABLES, "archives"),
+    "a UK Biobank table": (*_OF_TABLES, *_OF_BIDS, "columns.age", "columns.session"),
+}
 
 
 def read_subjects(path: Path, inputs: InputSettings, config_folder: Path) -> list[Row]:
@@ -35,6 +42,7 @@ def _find_rows(path: Path, inputs: InputSettings, folder: Path) -> tuple[Iterato
     """The rows, and any lists of withdrawals that come with them."""
     if path.is_dir():
         if is_bids(path):
+            _check_settings_apply(inputs, "a BIDS folder")
             return bids_rows(path, inputs, folder), []
         path = biobank.table_in(path)
     if mapped := inputs.columns.get("participant_id"):
@@ -42,5 +50,15 @@ def _find_rows(path: Path, inputs: InputSettings, folder: Path) -> tuple[Iterato
     else:
         table = read_table(path, "participant_id", *biobank.EID_COLUMNS)
     has_eids = any(column in table.header for column in biobank.EID_COLUMNS)
-    rows_of = table_rows if mapped or "participant_id" in table.header else biobank.biobank_rows
-    return rows_of(table, inputs, folder), biobank.withdrawal_lists(path) if has_eids else []
+    withdrawals = biobank.withdrawal_lists(path) if has_eids else []
+    if mapped or "participant_id" in table.header:
+        _check_settings_apply(inputs, "a subject table")
+        return table_rows(table, inputs, folder), withdrawals
+    _check_settings_apply(inputs, "a UK Biobank table")
+    return biobank.biobank_rows(table, inputs, folder), withdrawals
+
+
+def _check_settings_apply(inputs: InputSettings, form: str) -> None:
+    chosen = {*inputs.model_dump(exclude_defaults=True), *(f"columns.{c}" for c in inputs.columns)}
+    for setting in sorted(chosen.intersection(IDLE_SETTINGS[form])):
+        raise EigenageError(f"inputs.{setting} would have no effect on {form}. Remove it.")

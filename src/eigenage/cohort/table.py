@@ -10,7 +10,6 @@ from eigenage.cohort.patterns import PathPattern
 from eigenage.cohort.scan import IDENTITY_COLUMNS, Identity, Row
 from eigenage.cohort.source import Source
 from eigenage.cohort.values import (
-    UNITS_A_YEAR,
     Values,
     check_fits_header,
     given,
@@ -32,6 +31,8 @@ def our_records(table: Table, inputs: InputSettings) -> Iterator[tuple[int, dict
     for ours, header in theirs.items():
         if header not in table.header:
             raise table.lacks(f"a column named {header}", f"Correct inputs.columns.{ours}.")
+    if "session_id" in table.header and "session" not in table.header:  # as BIDS names it
+        theirs.setdefault("session", "session_id")
     table.check_unique([theirs.get(ours, ours) for ours in get_args(Column)])
     for line, values in table.records():
         yield line, values | {ours: values.get(header, "") for ours, header in theirs.items()}
@@ -47,8 +48,8 @@ def table_rows(table: Table, inputs: InputSettings, config_folder: Path) -> Iter
     for line, values in our_records(table, inputs):
         age = values.get("age", "")
         identity = Identity(*(given(values, column) for column in IDENTITY_COLUMNS))
-        if (unit := age.lower().strip("()[]").removesuffix("s")) in UNITS_A_YEAR:  # a row of units
-            _check_in_years(unit, table)
+        if not re.search(r"\d", age):  # it may be a row of units or descriptions
+            _check_in_years(unit_in(age), table)
         if _is_about_nobody(identity, values):
             continue
         try:
@@ -56,8 +57,7 @@ def table_rows(table: Table, inputs: InputSettings, config_folder: Path) -> Iter
             if not identity.participant_id:
                 raise UnusableScanError("no participant_id")
             years, source = parse_age(age), _source(values, finders, table.path.parent)
-            split = values.get("split", "") if "split" in columns else None
-            yield usable_row(line, identity, years, source, split)
+            yield usable_row(line, identity, years, source, values)
         except UnusableScanError as error:
             yield Row(line, identity, reason=str(error))
 

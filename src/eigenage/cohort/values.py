@@ -17,6 +17,12 @@ from eigenage.errors import UnusableScanError
 MAX_AGE = 120
 MISSING = {"", "n/a", "#n/a", "na", "nan", "null"}
 UNITS_A_YEAR = {"year": 1, "month": 12, "week": 365.25 / 7, "day": 365.25}
+UNIT_WORDS = {f"{unit}s": unit for unit in UNITS_A_YEAR} | {
+    "mos": "month",
+    "mo": "month",
+    "yrs": "year",
+    "ys": "year",
+}
 
 Values = Mapping[str, str]  # a line's cells, by column
 
@@ -32,8 +38,9 @@ def users_path(written: str | Path, folder: Path) -> Path:
 
 
 def unit_in(text: str) -> str | None:
-    """The unit of time that a header or a description names."""
-    return next((word for word in re.findall("|".join(UNITS_A_YEAR), text.lower())), None)
+    """The unit of age that a header or a description names, as in age_months."""
+    words = re.findall("[a-z]+", text.lower())
+    return next((UNIT_WORDS[word] for word in words if word in UNIT_WORDS), None)
 
 
 def check_fits_header(values: Values) -> None:
@@ -58,18 +65,21 @@ def parse_date(text: str) -> date:
         return date.fromisoformat(text[:10])
     from dateutil import parser
 
+    could_start_with_day = not text[:4].isdigit()
+    must_start_with_day = could_start_with_day and "." in text
     # Whatever the text leaves open makes the two readings differ.
-    day_first, month_first = not text[:4].isdigit(), "." not in text or text[:4].isdigit()
-    one = parser.parse(text, default=datetime(2000, 1, 1), dayfirst=day_first)
-    if one != parser.parse(text, default=datetime(2001, 2, 2), dayfirst=not month_first):
+    one = parser.parse(text, default=datetime(2000, 1, 1), dayfirst=could_start_with_day)
+    if one != parser.parse(text, default=datetime(2001, 2, 2), dayfirst=must_start_with_day):
         raise ValueError(text)
     return one.date()
 
 
 def usable_row(
-    line: int | None, identity: Identity, age: float, source: Source, split: str | None
+    line: int | None, identity: Identity, age: float, source: Source, values: Values
 ) -> Row:
-    """`split` is the cell of a split column, if the table has one."""
-    if split is not None and split.lower() not in SETS:
-        raise UnusableScanError(f"unknown split: {split!r} is not train, validation or test")
-    return Row(line, identity, Scan(identity, age, source, split and split.lower()))
+    split = values["split"].lower() if "split" in values else None
+    if split is not None and split not in SETS:
+        raise UnusableScanError(
+            f"unknown split: {values['split']!r} is not train, validation or test"
+        )
+    return Row(line, identity, Scan(identity, age, source, split))

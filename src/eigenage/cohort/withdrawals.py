@@ -1,7 +1,7 @@
 """People who have withdrawn their consent."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from unicodedata import normalize
 
@@ -17,7 +17,7 @@ def without_withdrawn(rows: Sequence[Row], lists: Sequence[Path]) -> Sequence[Ro
     if not lists:
         return rows
     people = [_bare(row.identity.person) for row in rows]
-    withdrawn = {person for path in lists for person in _listed(path, people)}
+    withdrawn = {person for path in lists for person in _listed(path, set(people))}
     return [
         Row(row.line, Identity(""), reason="withdrawn", is_counted=False)
         if person in withdrawn
@@ -26,9 +26,13 @@ def without_withdrawn(rows: Sequence[Row], lists: Sequence[Path]) -> Sequence[Ro
     ]
 
 
-def _listed(path: Path, cohort: Iterable[str]) -> set[str]:
+def _listed(path: Path, cohort: set[str]) -> set[str]:
     people = {_bare(Identity(entry).person) for entry in read_list(path)}
-    for stranger in sorted(people.difference(cohort)):
+    for stranger in sorted(people - cohort):
+        if cohort.intersection(map(_bare, stranger.split())):
+            raise EigenageError(
+                f"{path} lists {stranger}: there must be one id a line, and no more."
+            )
         if REFORMATTED_NUMBER.fullmatch(stranger):
             raise EigenageError(
                 f"{path} lists {stranger}, which a spreadsheet seems to have made of an id. Use "

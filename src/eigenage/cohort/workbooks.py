@@ -77,10 +77,11 @@ def _xls(content: bytes) -> list[Sheet]:
 
 
 def _shown(value: object, number_format: str | None) -> str:
-    """Numbers keep all their digits, and the leading zeros that a format such as 0000 adds."""
+    """Numbers keep all their digits, and what a format such as "sub-"000 puts in front."""
     if isinstance(value, datetime):
         return value.date().isoformat()
     if isinstance(value, int | float) and not isinstance(value, bool) and value % 1 == 0:
-        width = len(number_format or "") if re.fullmatch("0+", number_format or "") else 1
-        return f"{int(value):0{width}}"
+        if padded := re.fullmatch(r'((?:"[^"]*"|\\.)*)(0+)', number_format or ""):
+            return re.sub(r'["\\]', "", padded[1]) + f"{int(value):0{len(padded[2])}}"
+        return str(int(value))
     return "" if value is None else str(value)

@@ -37,7 +37,10 @@ def screen(rows: Sequence[Row], projected: Iterable[str | Path]) -> Screening:
 
 
 def _without_shared_images(rows: Sequence[Row], outcomes: dict[str, Record]) -> list[Row]:
-    """One brain under two ids could be trained on and tested, and nothing says whose it is."""
+    """Under two ids, a brain could be trained on and tested. Under two ages, one is wrong."""
+
+    def claim(row: Row) -> tuple[str, float | None]:
+        return row.identity.person, row.scan.age if row.scan else None
 
     def marks(row: Row) -> list[str]:
         if not (scan := row.scan):
@@ -48,15 +51,15 @@ def _without_shared_images(rows: Sequence[Row], outcomes: dict[str, Record]) -> 
     second_owners: dict[str, Row] = {}
     for row in rows:
         for mark in marks(row):
-            if first_owners.setdefault(mark, row).identity.person != row.identity.person:
+            if claim(first_owners.setdefault(mark, row)) != claim(row):
                 second_owners.setdefault(mark, row)
 
     def settle(row: Row) -> Row:
         for mark in filter(second_owners.__contains__, marks(row)):
             first, second = first_owners[mark], second_owners[mark]
-            other = second if first.identity.person == row.identity.person else first
+            other = second if claim(first) == claim(row) else first
             return row.with_faulty_image(
-                f"shared image: {other.place} has it under another id. Remove the wrong one"
+                f"shared image: {other.place} has it under another id or age. Correct the wrong one"
             )
         return row
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eigenage.errors import UnusableScanError
 from eigenage.imaging.volume import Floats, Volume
 
 DEPTHS_MM = np.arange(0, 41, 2)
@@ -62,3 +63,11 @@ def _middle(size: int) -> list[int]:
 
 def _running_max(rays: Floats) -> Floats:
     return np.maximum.accumulate(rays, axis=1)
+
+
+def check_is_whole(volume: Volume) -> None:
+    thinnest, *_, longest = sorted(volume.spans_mm)
+    if thinnest < min(MIN_SIDE_MM, 0.55 * longest):
+        raise UnusableScanError(
+            f"only part of a brain: it is {thinnest:.0f} mm thick. Give a scan of all of it"
+        )

@@ -27,6 +27,8 @@ def _map_in_hundredths(grey: Volume) -> bytes:
 
 def _brighter_half(scan: Volume) -> bytes:
     """The same in any units of intensity."""
-    sample = scan.values[::3, ::3, ::3]
-    sample = np.sort(sample[sample > sample.min()])
-    return np.packbits(sample[sample.size // 2 :][:1].sum() < scan.values.T).tobytes()
+    sample = np.sort(scan.values.ravel("F")[::31])
+    middle = (
+        np.searchsorted(sample, sample[0], "right") + len(sample) - 1
+    ) // 2  # above background
+    return np.packbits(sample[middle] < scan.values.T).tobytes()

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from eigenage.cohort.exclusions import check_excluded_share
-from eigenage.cohort.scan import IDENTITY_COLUMNS, Identity
+from eigenage.cohort.scan import IDENTITY_COLUMNS, UNLISTED, Identity, Row
 from eigenage.errors import UnusableScanError
 from eigenage.gathering.qc_pages import page_paths
 from eigenage.planning.jobs import COHORT, Jobs
@@ -66,7 +66,7 @@ def find_files(study: Study) -> dict[str, list[Path]]:
 
 def find_rows(study: Study) -> Iterator[Rows]:
     """In the tables under results/people/."""
-    written = [Identity(*map(as_text, row.identity.columns().values())) for row in study.rows]
+    written = [Identity(*map(as_text, row.identity.columns().values())) for row in _listed(study)]
     scans, people = {each.key for each in written}, {each.person for each in written}
     for path in filter(Path.exists, (PEOPLE / name for name in PEOPLE_TABLES)):
         with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
@@ -75,12 +75,18 @@ def find_rows(study: Study) -> Iterator[Rows]:
         for line in lines[1:]:
             cells = dict(zip(lines[0], line, strict=False))
             who = Identity(*(cells.get(column, "") for column in IDENTITY_COLUMNS))
-            if who.key in scans if "session" in cells else who.person in people:
+            is_listed = who.key in scans if "session" in cells else who.person in people
+            if is_listed or cells.get("reason", "").startswith(UNLISTED):
                 rows.kept.append(line)
             else:
                 rows.removed.append(cells)
         if rows.removed:
             yield rows
+
+
+def _listed(study: Study) -> list[Row]:
+    """Someone whose row was deleted has left, even if their files are still there to be found."""
+    return [row for row in study.rows if row.line]
 
 
 def _seen(folder: FoldFolder) -> dict[str, str] | None:
@@ -112,7 +118,7 @@ def _named_images(study: Study, done: Survey) -> dict[str, str]:
 def _stand_ins(study: Study, named: dict[str, str], seen: Iterable[dict[str, str]]) -> set[str]:
     """The earlier images of rows that have no map now: a typo or a bad copy is no withdrawal."""
     maps = {image_key(path.name): path for path in study.store.maps()}
-    keys = (row.identity.key for row in study.rows)
+    keys = (row.identity.key for row in _listed(study))
     unmapped = {key for key in keys if named.get(key) not in maps}
     records = {image: stored_record(maps[image]) for image in maps.keys() - named.values()}
     return {
