@@ -149,7 +149,7 @@ def grey_matter(t1, voxel_mm):
 
 def ridge(features, ages, new_features):
     """As least squares with an extra row for each weight. The intercept has no penalty."""
-    penalty = 0.1 * features.var(axis=0).sum()
+    penalty = 0.03 * features.var(axis=0).sum()
     count = features.shape[1]
     design = np.block(
         [[features, np.ones((len(ages), 1))], [penalty**0.5 * np.eye(count, count + 1)]]

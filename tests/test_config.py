@@ -27,7 +27,7 @@ def test_the_default_recipe_is_tuned_and_the_papers_is_as_published():
 
 def test_a_small_cohort_gets_more_epochs_of_smaller_batches_unless_the_config_says():
     auto, chosen = config("{}").training, config("training: {epochs: 7, batch_size: 5}").training
-    assert [schedule(auto, scans) for scans in (90, 900, 20_000)] == [(100, 16), (60, 16), (60, 32)]
+    assert [schedule(auto, scans) for scans in (90, 900, 20_000)] == [(150, 16), (60, 16), (60, 32)]
     assert schedule(chosen, 90) == (7, 5)
 
 

@@ -26,6 +26,7 @@ from eigenage.learning.job import train_network
 from eigenage.learning.plan import Training
 from eigenage.learning.stored_networks import read_network, write_network
 from eigenage.learning.training import predict
+from eigenage.learning.warps import aligned
 from eigenage.preprocessing import Grid, Preprocessing
 from eigenage.store import Store
 
@@ -112,12 +113,13 @@ def test_a_tuned_prediction_blends_the_network_and_a_ridge_fitted_to_training_sc
     best = shares[np.square(errors).sum(axis=1).argmin(), 0]
     assert share == pytest.approx((8 * best + 100 * 0.5) / 108, abs=1e-3)
 
-    # At 8 mm each pixel is a feature.
-    channels = [
-        (axis, c) for axis, names in zip(AXES, EXPERIMENT.channels, strict=True) for c in names
-    ]
-    images = [cohort.array(*each).reshape(48, -1).astype(float) for each in channels]
-    features = np.hstack([each / np.sqrt(np.square(each[:32]).mean()) for each in images])
+    features = []  # at 8 mm, each pixel is one
+    for axis, names in enumerate(EXPERIMENT.channels):
+        images = np.stack([cohort.array(AXES[axis], name).reshape(48, -1) for name in names], 1)
+        images = torch.tensor(images).float().unflatten(2, cohort.grid.image_shape(axis))
+        scaled = images / images[:32].square().mean((0, 2, 3), keepdim=True).sqrt()
+        features.append(aligned(scaled, axis, 8).flatten(1).double())
+    features = np.hstack(features)
     ages = np.array([entry.age for entry in cohort.entries])
     ridge = definitions.ridge(features[:32], ages[:32], features[40:])
     np.testing.assert_allclose(parts["test", 1], ridge - ages[40:], atol=1e-2)

@@ -9,9 +9,9 @@ from scipy import ndimage
 
 from eigenage.demo.phantom import phantom
 from eigenage.imaging.placement import place
-from eigenage.learning.augmentation import augmented
 from eigenage.learning.ridge import fit_ridge
 from eigenage.learning.tuned import TunedNetwork
+from eigenage.learning.warps import aligned, augmented
 from eigenage.preprocessing import PAPER_GRID, Grid
 
 
@@ -40,6 +40,23 @@ def test_centring_undoes_where_the_head_lay_in_the_scanner():
     assert np.array_equal(here, there)
     assert here.sum() == pytest.approx(grey.sum(), rel=1e-3)
     np.testing.assert_allclose(ndimage.center_of_mass(here), [25.5, 31.5, 31.5], atol=0.5)
+
+
+@pytest.mark.parametrize(
+    ("axis", "spreads", "turn"), [(0, (42, 31), 0.3), (1, (33, 32), 0), (2, (33, 42), -0.2)]
+)
+def test_alignment_takes_any_ellipse_to_the_standard_one(axis, spreads, turn):
+    place = np.moveaxis(np.indices((120, 130)), 0, 2) * 2.0 - (119, 129)
+    turning = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
+
+    def blob(offsets, sds):  # its standard deviations are 1 / sqrt(6) of its radii
+        return np.maximum(1 - np.square(offsets / sds).sum(axis=2) / 6, 0)
+
+    tilted = blob((place - (9, -14)) @ turning, np.multiply(spreads, (0.85, 0.95)))
+    images = torch.tensor(np.array([[tilted, -2 * tilted], [0 * tilted] * 2]), dtype=torch.float32)
+    brain, nothing = aligned(images, axis, voxel_mm=2)
+    np.testing.assert_allclose(brain, blob(place, spreads) * [[[1]], [[-2]]], atol=0.03)
+    assert not nothing.any()
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -13,7 +13,7 @@ from eigenage.storage import digest
 
 # Raise when a change alters what a training produces: studies then retrain.
 TRAINING_VERSION = 2
-MIN_TUNED_EPOCHS, MIN_TUNED_STEPS = 60, 600
+MIN_TUNED_EPOCHS, MIN_TUNED_STEPS = 60, 900
 SMALL_BATCHES_UNDER = 1000  # training scans
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 # As a share of a scan's squared distance from the mean scan. It stands for noise over signal, so it
 # suits any number of scans, and needs none of them to choose it.
-PENALTY = 0.1
+PENALTY = 0.03
 
 
 def fit_ridge(features: NDArray[Any], ages: NDArray[Any]) -> tuple[NDArray[np.float64], float]:

@@ -7,10 +7,10 @@ from math import ceil, prod
 import torch
 from torch import Tensor, nn
 
-from eigenage.learning.augmentation import augmented
 from eigenage.learning.batches import ScanSet
 from eigenage.learning.network import AgeNetwork
 from eigenage.learning.ridge import fit_ridge
+from eigenage.learning.warps import aligned, augmented
 from eigenage.preprocessing import Grid, Recipe, Shape
 
 NORM_MOMENTUM = 0.1  # the paper's 0.01 takes 500 steps to settle
@@ -41,7 +41,9 @@ class TunedNetwork(AgeNetwork):
         views = self._standardised(views)
         seen = augmented(views, self._voxel_mm) if self.training else views
         ages = super().forward(seen, bfloat16) * self.age_sd + self.age_mean
-        return ages if self.training else ages.lerp(self._ridge(views), self.ridge_share)
+        if self.training or not self.ridge_share:
+            return ages
+        return ages.lerp(self._ridge(views), self.ridge_share)
 
     @torch.no_grad()
     def standardise_for(self, train: ScanSet) -> None:
@@ -82,7 +84,9 @@ class TunedNetwork(AgeNetwork):
 
     def _pooled(self, views: Sequence[Tensor]) -> Tensor:
         pool = nn.AvgPool2d(self._pooling, ceil_mode=True, divisor_override=self._pooling**2)
-        return torch.cat([pool(view.flatten(0, 1)).flatten(1) for view in views], dim=1)
+        # Alignment helps the ridge model, but hides a brain's size and pose from the network.
+        images = (aligned(v.flatten(0, 1), axis, self._voxel_mm) for axis, v in enumerate(views))
+        return torch.cat([pool(each).flatten(1) for each in images], dim=1)
 
     def _ridge(self, views: Sequence[Tensor]) -> Tensor:
         return self._pooled(views) @ self.ridge_weights + self.ridge_intercept
