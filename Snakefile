@@ -3,6 +3,7 @@ import time
 from snakemake.utils import min_version
 
 from eigenage.channels import AXES
+from eigenage.learning.card import CARD, WEIGHTS
 from eigenage.planning import controller
 from eigenage.planning.gpus import local_gpus
 from eigenage.planning.jobs import COHORT, FOLD, Jobs
@@ -40,3 +41,4 @@ rule all:
     default_target: True
     input:
         rules.results.output.table,
+        rules.results.output.report,

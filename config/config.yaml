@@ -23,6 +23,10 @@ inputs:
   # A file with one id a line. These people are left out, without a trace.
   withdrawals: null
 
+# If the table has a group column: the groups to train and test on, in any letter case, or all.
+# Everyone else is only predicted.
+control_group: [control, controls, ctrl, healthy, hc, cn]
+
 # What finds grey matter in a T1: builtin, or fsl for FSL's `fast`.
 segmenter: builtin
 
@@ -72,6 +76,8 @@ training:
   # Of the convolutions in training: auto (bfloat16 where the hardware has it), float32 or
   # bfloat16.
   precision: auto
+  # A saved model to fine-tune, of which no test person may have been part.
+  start_from: null
 
 # How scans are shared among jobs: auto, per-subject, or a number of batches.
 batches: auto

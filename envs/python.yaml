@@ -16,4 +16,5 @@ dependencies:
       - pydantic==2.14.4
       - pyyaml==6.0.5
       - safetensors==0.8.0
+      - scipy==1.17.1
       - torch==2.13.0

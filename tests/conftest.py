@@ -3,13 +3,15 @@ import shlex
 import sys
 from pathlib import Path
 
+import nibabel as nib
 import pytest
 import torch
 from changing_study import SETTINGS, ChangingStudy
-from helpers import install_fast, read_rows, run, write_study
+from helpers import install_fast, nifti, read_rows, run, write_study
 from hypothesis import settings
 
 from eigenage.demo.cohort import write_cohort
+from eigenage.demo.phantom import phantom
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -58,6 +60,37 @@ def path_with_fake_fast(tmp_path):
 @pytest.fixture(scope="session")
 def finished_study(tmp_path_factory, people):
     folder = write_study(tmp_path_factory.mktemp("finished"), people, **SETTINGS)
+    run(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def clinical_rows(tmp_path_factory):
+    """52 synthetic controls, of whom 24 are tested and 6 of those twice, and 12 patients."""
+    folder, rows = tmp_path_factory.mktemp("clinic"), []
+    splits = ["test"] * 24 + ["train"] * 24 + ["validation"] * 4 + [""] * 12
+    for number, session in [*((n, 1) for n in range(64)), *((n, 2) for n in range(6))]:
+        age, is_patient = 22 + number * 37 % 56 + session / 4, not splits[number]
+        scan = phantom(age + 20 * is_patient, seed=number + 100 * session, voxel_mm=4)
+        nib.save(nifti(scan.t1, 4), path := folder / f"{number}-{session}.nii.gz")
+        rows.append(
+            {
+                "participant_id": f"person{number:03}",
+                "session": session,
+                "age": age,
+                "t1": str(path),
+            }
+            | {"split": splits[number], "group": "<b>Ill</b>" if is_patient else "Control"}
+            | {"sex": "FM"[number % 2], "site": "Tiny" if number == 7 else "ABC"[number % 3]}
+        )
+    return [*rows, rows[0] | {"participant_id": "person999", "t1": "person999.nii"}]
+
+
+@pytest.fixture(scope="session")
+def clinical_study(tmp_path_factory, clinical_rows):
+    training = {"epochs": 12, "batch_size": 8, "device": "cpu"}
+    settings = {"experiments": ["eigen1-2", "moment2"], "repeats": 2, "training": training}
+    folder = write_study(tmp_path_factory.mktemp("clinical"), clinical_rows, **settings)
     run(folder)
     return folder
 

@@ -30,6 +30,7 @@ def delivered(folder, table=DIALECTS["CSV"], under="", archives=ARCHIVES):
 def test_each_dialect_gives_each_visit_its_age_and_its_ready_map(tmp_path, table):
     rows = subjects(delivered(tmp_path, table))
     assert verdicts(rows) == RIGHT
+    assert [row.scan.sex for row in rows] == ["female", "female", "male"]
     assert {(row.scan.source.kind, row.scan.source.read()) for row in rows} == {("gm", b"grey")}
 
 

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 
 from eigenage.cohort.batches import make_batches
 from eigenage.cohort.exclusions import check_excluded_share
+from eigenage.cohort.groups import USUAL_CONTROL_GROUPS, with_controls_marked
 from eigenage.cohort.scan import Identity, Row, Scan
 from eigenage.cohort.source import Source
 from eigenage.cohort.splits import Design
@@ -51,6 +53,30 @@ def test_kfold_tests_everyone_once_and_validates_on_people_from_the_other_folds(
 def test_kfold_would_train_on_a_split_columns_test_people_and_so_refuses():
     with pytest.raises(EigenageError, match="the table has a split column"):
         Design(5, 1, 0).check(rows_of([scan("a", split="test")]))
+
+
+def test_only_people_whose_every_scan_is_a_controls_are_trained_on():
+    groups = [("a", "HC"), ("b", "hc"), ("b", "MCI"), ("c", "")]
+    rows = rows_of(
+        replace(scan(name, str(n)), group=group) for n, (name, group) in enumerate(groups)
+    )
+
+    def controls(*names):
+        return [row.scan.is_control for row in with_controls_marked(rows, names)]
+
+    assert controls(*USUAL_CONTROL_GROUPS) == [True, False, False, False]
+    assert controls("hc", "mci") == [True, True, True, False]
+    assert controls("all") == [True] * 4
+    with pytest.raises(EigenageError, match="groups are '', 'HC', 'MCI', 'hc', and none is"):
+        controls("healthy")
+
+
+def test_a_patient_is_predicted_by_the_networks_that_would_have_tested_them():
+    for control in map(scan, range(30)):
+        patient, design = replace(control, is_control=False), Design(5, 3, 0)
+        assert HOLDOUT.sets(replace(patient, fixed_split="train")) == ("applied",) * 3
+        pairs = set(zip(design.sets(control), design.sets(patient), strict=True))
+        assert pairs == {("test", "applied"), ("validation", "unused"), ("train", "unused")}
 
 
 def test_a_split_follows_from_the_seed_and_the_person_alone():

@@ -66,6 +66,9 @@ def test_init_writes_a_config_that_finds_its_table_and_is_never_overwritten(
         ("check .", "has no config.yaml"),
         ("status absent", "has no config.yaml"),
         ("prune . --configfile absent.yaml", "can't read absent.yaml"),
+        ("predict absent t1.nii -o out.csv", "absent is not a saved model"),
+        ("predict . t1.nii -o t1.nii", "must end in .csv"),
+        ("calibrate absent t1.nii -o .", "already exists"),
         ("demo .", "holds other files"),
     ],
 )

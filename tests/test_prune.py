@@ -45,6 +45,7 @@ def test_a_withdrawn_training_person_leaves_no_trace(changing, rerun_first):
     prune(changing, typed="y\n")
     assert not files_with(marks, changing.folder)
     assert not any(path.exists() for path in old_network + old_arrays)
+    assert (changing.folder / "results/models/eigen1-2").exists() == rerun_first
     others = [split for split in splits if split["participant_id"] != row["participant_id"]]
     assert changing.results("people/splits.csv") == others
 

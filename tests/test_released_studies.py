@@ -5,6 +5,8 @@ import subprocess
 import pytest
 from helpers import QUICK_STUDY, REPOSITORY, execute, jobs, networks, results, run, write_study
 
+import eigenage
+
 RELEASES = ["f520e16"]
 
 
@@ -28,4 +30,10 @@ def test_its_maps_channels_and_networks_are_kept(commit, people, tmp_path):
     assert networks(study) == trained
     for old, new in zip(predicted, results(study, "people/predictions.csv"), strict=True):
         assert old.items() <= new.items()
+    model = eigenage.load_model(study / "results/models/eigen1-2")
+    tested = next(row for row in predicted if row["split"] == "test")
+    t1 = next(row["t1"] for row in people if row["participant_id"] == tested["participant_id"])
+    assert model.predict(t1).predicted_age[0] == pytest.approx(
+        float(tested["predicted_age"]), abs=1e-3
+    )
     assert all(row["wm_ml"] for row in results(study, "people/qc.csv"))

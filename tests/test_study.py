@@ -110,7 +110,7 @@ def test_kfold_tests_everyone_once_with_networks_that_never_saw_them(people, tmp
 
 def test_ids_appear_only_under_people_and_in_no_file_name(study):
     files = [path for path in (study / "results").rglob("*") if path.is_file()]
-    assert {path.parent.name for path in files if "synthetic-" in path.read_text()} == {"people"}
+    assert {path.parent.name for path in files if b"synthetic-" in path.read_bytes()} == {"people"}
     assert not list(study.rglob("*synthetic*"))
 
 

@@ -11,11 +11,13 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
     field_validator,
     model_validator,
 )
 
 from eigenage.channels import AXES, PAPER_CHANNELS, Channels, parse_channels
+from eigenage.cohort.groups import USUAL_CONTROL_GROUPS
 from eigenage.cohort.splits import Design
 from eigenage.errors import EigenageError
 from eigenage.preprocessing import PAPER_GRID, Grid, Placement, Preprocessing, Recipe, Segmenter
@@ -34,10 +36,18 @@ def _channels(value: Any) -> Channels:
         raise ValueError(str(error)) from None
 
 
+def _notation(channels: Channels) -> str:
+    return "+".join(channels)
+
+
 Count = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=1)]
 GridSide = Annotated[int, Field(ge=8, le=512)]
-ChannelChoice = Annotated[Channels, BeforeValidator(_channels)]
-Column = Literal["participant_id", "session", "run", "age", "t1", "gm", "split"]
+ChannelChoice = Annotated[
+    Channels, BeforeValidator(_channels), PlainSerializer(_notation, when_used="json")
+]
+Column = Literal[
+    "participant_id", "session", "run", "age", "t1", "gm", "split", "sex", "site", "group"
+]
 SlurmName = Annotated[str, Field(pattern=r"^\w[\w.,:@+-]*$")]
 GpuModel = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.]+$")]  # all that the SLURM plugin takes
 
@@ -97,6 +107,11 @@ class InputSettings(Section):
         None, description="A file with one id a line. These people are left out, without a trace."
     )
 
+    @property
+    def is_for_training(self) -> bool:
+        """Scans to predict need no ages, splits or listing."""
+        return True
+
 
 class GridSettings(Section):
     shape: tuple[GridSide, ...] = Field(
@@ -124,7 +139,7 @@ class Experiment(Section):
     @model_validator(mode="wrap")
     @classmethod
     def _from_notation(cls, value: Any, validate: Any) -> Any:
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping | cls):
             return validate(value)
         _channels(value)
         return validate({"name": _plain_name(value), **dict.fromkeys(AXES, value)})
@@ -168,6 +183,9 @@ class TrainingSettings(Section):
         description="Of the convolutions in training: auto (bfloat16 where the hardware has it), "
         "float32 or bfloat16.",
     )
+    start_from: Path | None = Field(
+        None, description="A saved model to fine-tune, of which no test person may have been part."
+    )
 
 
 class SlurmSettings(Section):
@@ -197,6 +215,12 @@ class Config(Section):
         "a UK Biobank table. A path is relative to the file that holds it."
     )
     inputs: InputSettings = Field(InputSettings(), description="How the subjects are read.")
+    control_group: list[Annotated[str, BeforeValidator(str)]] = Field(
+        list(USUAL_CONTROL_GROUPS),
+        min_length=1,
+        description="If the table has a group column: the groups to train and test on, in any "
+        "letter case, or all. Everyone else is only predicted.",
+    )
     segmenter: Segmenter = Field(
         "builtin", description="What finds grey matter in a T1: builtin, or fsl for FSL's `fast`."
     )
@@ -242,10 +266,10 @@ class Config(Section):
         SlurmSettings(), description="Your cluster, for `--profile slurm`. It changes no result."
     )
 
-    @field_validator("experiments", mode="before")
+    @field_validator("experiments", "control_group", mode="before")
     @classmethod
     def _one_is_a_list(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str) else value
+        return [value] if isinstance(value, str | int) else value
 
     @model_validator(mode="after")
     def _check_experiment_names(self) -> Self:

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import ValidationError
 
 from eigenage.config import Config, Section
 from eigenage.errors import EigenageError
+
+S = TypeVar("S", bound=Section)
 
 
 class _UniqueKeyLoader(yaml.SafeLoader):
@@ -37,10 +39,14 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 def check_config(settings: Mapping[str, Any], path: Path) -> Config:
     """Check the settings that came from the file at `path`."""
+    return checked(Config, settings, str(path))
+
+
+def checked(section: type[S], settings: Mapping[str, Any], origin: str) -> S:
     try:
-        return Config.model_validate(settings)
+        return section.model_validate(settings)
     except ValidationError as error:
-        raise EigenageError(f"{path}: {_explain(error)}") from None
+        raise EigenageError(f"{origin}: {_explain(error)}") from None
 
 
 def _explain(error: ValidationError) -> str:

@@ -29,6 +29,10 @@ rule results:
         receipt="work/receipts/results.json",
         table="results/results.csv",
         predictions="results/people/predictions.csv",
+        scatter="results/people/scatter.html",
+        report="results/report.html",
+        # Files, and not their folder, which may also hold models that users have calibrated.
+        models=expand("results/models/{name}/{file}", name=study.experiments, file=(CARD, WEIGHTS)),
         curves=directory("results/curves"),
     log:
         "work/logs/results.log",

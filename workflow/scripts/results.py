@@ -1,12 +1,11 @@
 from pathlib import Path
 
-from eigenage.evaluation.outputs import write_results
 from eigenage.gathering.screening import screen
 from eigenage.progress import job_log
+from eigenage.report.job import write_results
 
 with job_log(snakemake.log[0]):
-    jobs, output = snakemake.params.jobs, snakemake.output
+    jobs, folder = snakemake.params.jobs, Path(snakemake.output.table).parent
     screening = screen(jobs.study.rows, jobs.projected)
-    paths = map(Path, (output.table, output.predictions, output.curves))
-    files = write_results(screening, jobs.config, snakemake.input.evaluated, *paths)
+    files = write_results(folder, jobs.study, screening, snakemake.input.evaluated)
     snakemake.params.receipt.write({}, files)

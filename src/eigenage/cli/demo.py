@@ -7,14 +7,16 @@ from eigenage.config_template import commented_config
 from eigenage.demo.cohort import write_cohort
 from eigenage.errors import EigenageError
 
-PEOPLE = 28
+PEOPLE = 60
 TABLE = "synthetic-subjects.tsv"
 SETTINGS = {
     "subjects": TABLE,
     "grid": {"shape": [52, 64, 64], "voxel_mm": 4},
     "repeats": 2,
-    # On so few people, batch norm needs many steps, and small ones, to settle.
-    "training": {"epochs": 400, "batch_size": 6, "learning_rate": 0.001, "device": "cpu"},
+    "design": "kfold",
+    "folds": 3,
+    "training": {"epochs": 30, "device": "cpu"},
+    "batches": 2,
 }
 
 

@@ -1,39 +1,39 @@
 """`eigenage init`: write a study's config."""
 
 import shlex
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from eigenage.bundle import WORKFLOW_ROOT
+from eigenage.cli.input_flags import input_settings
 from eigenage.cohort.exclusions import describe_causes
 from eigenage.cohort.subjects import read_subjects
 from eigenage.cohort.values import users_path
-from eigenage.config_file import check_config, read_settings
+from eigenage.config import InputSettings
+from eigenage.config_file import checked, read_settings
 from eigenage.config_template import commented_config
 from eigenage.errors import EigenageError
 
 
-def init(
-    folder: Path, subjects: Path, preset: str | None, columns: Sequence[str], **paths: str | None
-) -> None:
-    """`paths` are the settings under `inputs` that hold a path or a pattern of paths."""
+def init(folder: Path, subjects: Path, preset: str | None, **flags: Any) -> None:
     config = folder / "config.yaml"
     if config.exists():
         raise EigenageError(f"{config} already exists. Edit it, or choose another folder.")
     if folder.resolve() == subjects.resolve():
         raise EigenageError(f"the study would write into {subjects}. Give it a folder of its own.")
-    given = {key: path for key, path in paths.items() if path}
-    mapping = {"columns": dict(column.partition("=")[::2] for column in columns)}
-    inputs = check_config({"subjects": subjects, "inputs": mapping | given}, config).inputs
-    rows = read_subjects(subjects, inputs, Path())
+    given = input_settings(**flags)
+    rows = read_subjects(subjects, checked(InputSettings, given, "init"), Path())
     usable, causes = sum(bool(row.scan) for row in rows), describe_causes(rows)
     if not usable:
         raise EigenageError(f"{subjects} has no usable row.\n{causes}".rstrip())
 
     chosen = read_settings(WORKFLOW_ROOT / "config" / f"{preset}.yaml") if preset else {}
     chosen["subjects"] = _as_seen_from(folder, str(subjects))
-    chosen["inputs"] = mapping | {
-        key: _as_seen_from(folder, path, key.endswith("pattern")) for key, path in given.items()
+    chosen["inputs"] = {
+        key: _as_seen_from(folder, value, key.endswith("pattern"))
+        if isinstance(value, str)
+        else value
+        for key, value in given.items()
     }
     folder.mkdir(parents=True, exist_ok=True)
     config.write_text(commented_config(chosen), encoding="utf-8")

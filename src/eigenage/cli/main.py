@@ -7,8 +7,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import get_args
 
+from eigenage.cli.input_flags import add_input_flags
 from eigenage.errors import EigenageError
-from eigenage.preprocessing import Segmenter
+from eigenage.preprocessing import ScanKind, Segmenter
 from eigenage.progress import plain_errors, show_progress
 from eigenage.startup import quicken_process
 
@@ -58,23 +59,8 @@ def build_parser() -> argparse.ArgumentParser:
         required=True,
         help="a subject table, a BIDS folder, or a UK Biobank table",
     )
-    init.add_argument(
-        "--column",
-        metavar="OURS=YOURS",
-        dest="columns",
-        action="append",
-        default=[],
-        help="your table's header for one of our columns, such as participant_id=IXI_ID",
-    )
-    for flag, purpose in {
-        "--t1-pattern": "each T1's path, such as 't1/{participant_id}.nii.gz'",
-        "--gm-pattern": "the same, for ready grey-matter maps",
-        "--derivatives": "BIDS: the output folder of sMRIPrep or fMRIPrep",
-        "--archives": "UK Biobank: the folder with field 20252",
-        "--withdrawals": "a file with the ids to leave out, one a line",
-    }.items():
-        init.add_argument(flag, metavar="PATH", help=purpose)
     init.add_argument("--preset", choices=["paper"], help="the paper's 22 experiments, with FSL")
+    add_input_flags(init)
 
     def study_command(name: str, purpose: str) -> argparse.ArgumentParser:
         study = command(name, purpose)
@@ -101,6 +87,36 @@ def build_parser() -> argparse.ArgumentParser:
 
     prune = study_command("prune", "remove all about the people who have left the subject table")
     prune.add_argument("-y", "--yes", action="store_true", help="list, but don't ask")
+
+    predict = command(
+        "predict",
+        "give each scan a brain age, from a saved model",
+        epilog="It ends with status 1 if any scan could not be predicted; the others are written.",
+    )
+    calibrate = command("calibrate", "adapt a saved model to a new site's controls")
+    for each in (predict, calibrate):
+        each.add_argument(
+            "model", metavar="MODEL", type=Path, help="such as DIR/results/models/eigen1-2"
+        )
+        each.add_argument("--segmenter", choices=get_args(Segmenter), help="default: the model's")
+        add_input_flags(each)
+    predict.add_argument(
+        "scans", metavar="INPUT", type=Path, nargs="+", help="scans, tables or BIDS folders"
+    )
+    predict.add_argument("-o", "--output", metavar="OUT.csv", type=Path, required=True)
+    predict.add_argument(
+        "--kind",
+        choices=get_args(ScanKind),
+        default="t1",
+        help="of scans named one by one; default: t1",
+    )
+    calibrate.add_argument(
+        "controls", metavar="CONTROLS", type=Path, help="a table or a BIDS folder, with ages"
+    )
+    calibrate.add_argument("-o", "--output", metavar="NEW_MODEL", type=Path, required=True)
+    calibrate.add_argument(
+        "--control-group", metavar="NAME", action="append", help="if the table has a group column"
+    )
 
     segment = command("segment", "make one grey-matter map, on the scan's own grid")
     segment.add_argument("t1", metavar="T1", type=Path, help="a T1 scan")

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from eigenage.cohort.bids_images import Person, find_people
 from eigenage.cohort.bids_tables import Listing, Tables
 from eigenage.cohort.scan import Identity, Row, unlisted_row
-from eigenage.cohort.values import Values, check_fits_header, parse_age, usable_row, users_path
+from eigenage.cohort.values import Values, check_fits_header, parse_age, scan_row, users_path
 from eigenage.config import InputSettings
 from eigenage.errors import UnusableScanError
 
@@ -26,7 +27,7 @@ def bids_rows(root: Path, inputs: InputSettings, config_folder: Path) -> Iterato
     people = find_people(root, derivatives, inputs.ready_maps)
     for name in sorted(people.keys() | tables.participants.keys()):
         person = people.get(name, Person())
-        if name in tables.participants:
+        if name in tables.participants or not inputs.is_for_training:
             yield from _persons_rows(
                 name, person, tables.listings(name, person.session_table), inputs
             )
@@ -37,7 +38,7 @@ def bids_rows(root: Path, inputs: InputSettings, config_folder: Path) -> Iterato
 def _persons_rows(
     name: str, person: Person, listings: Sequence[Listing], inputs: InputSettings
 ) -> Iterator[Row]:
-    line = listings[0].line
+    line = listings[0].line if listings else None
     scans = person.scans(len({each.age for each in listings if each.session and each.age}) > 1)
     for path in person.misfiled:
         reason = f"misfiled: its name and its folder disagree on whose it is ({path})"
@@ -54,8 +55,10 @@ def _persons_rows(
             yield Row(line, identity, reason=reason, is_counted=False)
             continue
         try:
-            age = _age(session, listings, is_first_visit or inputs.one_age_for_all_sessions)
-            yield usable_row(line, identity, age, source, _values(session, listings))
+            age = partial(
+                _age, session, listings, is_first_visit or inputs.one_age_for_all_sessions
+            )
+            yield scan_row(line, identity, age, source, _values(session, listings), inputs)
         except UnusableScanError as error:
             yield Row(line, identity, reason=str(error))
 
@@ -63,7 +66,9 @@ def _persons_rows(
 def _values(session: str, listings: Sequence[Listing]) -> Values:
     """The person's, and over them the session's."""
     own = [each for each in listings if each.session == session]
-    values = {column: cell for each in (listings[0], *own) for column, cell in each.values.items()}
+    values = {
+        column: cell for each in (*listings[:1], *own) for column, cell in each.values.items()
+    }
     if len({each.values["split"].lower() for each in listings if "split" in each.values}) > 1:
         raise UnusableScanError(
             "conflicting splits: all scans of one person must be in the same set"

@@ -28,7 +28,7 @@ class Listing(NamedTuple):
 class Tables:
     def __init__(self, root: Path, inputs: InputSettings) -> None:
         self.path = root / "participants.tsv"
-        if not self.path.exists():
+        if inputs.is_for_training and not self.path.exists():
             raise EigenageError(
                 f"{root} has no participants.tsv, which must give the ages. If this is a folder of "
                 "derivatives, name the raw dataset as the subjects, and this as inputs.derivatives."
@@ -39,7 +39,7 @@ class Tables:
         self.participants = self._by_person(self.path, inputs, unit)
         everyones = root / "sessions.tsv"
         self._session_unit = unit = self._stated_unit(everyones) or unit
-        self._sessions = self._by_person(everyones, inputs, unit) if everyones.exists() else {}
+        self._sessions = self._by_person(everyones, inputs, unit)
 
     def listings(self, name: str, own_table: Path | None) -> list[Listing]:
         listings = self.participants.get(name, []) + self._sessions.get(name, [])
@@ -50,11 +50,14 @@ class Tables:
         return listings
 
     def _by_person(self, path: Path, inputs: InputSettings, unit: str) -> dict[str, list[Listing]]:
+        if not path.exists():
+            return {}
         table = read_table(
             path, column_name(inputs.columns.get("participant_id", "participant_id"))
         )
         table.check_unique([self._age_column])
-        if self._age_column not in table.header and not self._has_session_tables():
+        has_ages = self._age_column in table.header or self._has_session_tables()
+        if inputs.is_for_training and not has_ages:
             raise table.lacks(f"a column named {self._age_column}", MAP_IT.format("age"))
         # The age may be in the tables of sessions alone, and they need no other column.
         columns = {

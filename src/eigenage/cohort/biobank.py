@@ -5,6 +5,7 @@ from calendar import month_name
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 from eigenage.cohort.archives import find_archives
@@ -17,7 +18,7 @@ from eigenage.cohort.values import (
     given,
     parse_age,
     parse_date,
-    usable_row,
+    scan_row,
     users_path,
 )
 from eigenage.config import InputSettings
@@ -28,6 +29,8 @@ EID_COLUMNS = ("eid", "f.eid", "participant.eid")
 FIELD_COLUMN = re.compile(r"(?:participant\.)?(?:f\.|p|x)?(\d+)(?:[_.]i?(\d)(?:\.0)?)?")
 VISITS = ("2", "3")
 AGE, VISIT_DATE, BIRTH_YEAR, BIRTH_MONTH = "21003-{}", "53-{}", "34-0", "52-0"
+SEX, SITE = "31-0", "54-{}"
+SEX_CODES = {"0": "female", "1": "male"}
 MONTHS = {name.lower(): str(number) for number, name in enumerate(month_name)}
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx")
 WITHDRAWALS_NAME = re.compile(r"(w\d+_\d|withdraw).*\.(csv|txt|tsv|xlsx)", re.IGNORECASE)
@@ -72,7 +75,8 @@ def biobank_rows(table: Table, inputs: InputSettings, config_folder: Path) -> It
                 identity = Identity(eid, visit)
                 try:
                     check_fits_header(values)
-                    yield usable_row(line, identity, _age(values, visit), source, values)
+                    age, labelled = partial(_age, values, visit), _with_labels(values, visit)
+                    yield scan_row(line, identity, age, source, labelled, inputs)
                 except UnusableScanError as error:
                     yield Row(line, identity, reason=str(error))
             elif given(values, AGE.format(visit)) or given(values, VISIT_DATE.format(visit)):
@@ -121,6 +125,11 @@ def _with_field_names(table: Table) -> Table:
     renamed = Table(table.path, header, table.lines)
     renamed.check_unique(["eid", BIRTH_YEAR, BIRTH_MONTH, *aged, *dated])
     return renamed
+
+
+def _with_labels(values: Values, visit: str) -> Values:
+    sex = given(values, SEX).removesuffix(".0")
+    return {"sex": SEX_CODES.get(sex, sex), "site": given(values, SITE.format(visit)), **values}
 
 
 def _age(values: Values, visit: str) -> float:

@@ -17,7 +17,7 @@ def _without_repeats(rows: Sequence[Row]) -> list[Row]:
     for row in rows:
         if scan := row.scan:
             twins[scan.key].append(row)
-            versions[scan.key].add((scan.age, scan.source, scan.fixed_split))
+            versions[scan.key].add((scan.age, scan.source, scan.fixed_split, scan.group))
 
     def settle(row: Row) -> Row:
         if not row.scan:
@@ -26,7 +26,7 @@ def _without_repeats(rows: Sequence[Row]) -> list[Row]:
         if len(versions[row.scan.key]) > 1:
             return row.left_out(
                 f"conflicting rows: {(others[0] if row is first else first).place} has the same id "
-                "but another age, image or split. Remove one, or give each its own session or run"
+                "but other values. Remove one, or give each its own session or run"
             )
         return row if row is first else row.left_out(f"repeats {first.place}", is_counted=False)
 
@@ -36,7 +36,7 @@ def _without_repeats(rows: Sequence[Row]) -> list[Row]:
 def _without_split_conflicts(rows: Sequence[Row]) -> list[Row]:
     splits: dict[str, set[str | None]] = defaultdict(set)
     for row in rows:
-        if row.scan:
+        if row.scan and row.scan.fixed_split:
             splits[row.identity.person].add(row.scan.fixed_split)
     return [
         row.left_out("conflicting splits: all scans of one person must be in the same set")

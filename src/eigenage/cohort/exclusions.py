@@ -25,11 +25,20 @@ def describe_causes(rows: Sequence[Row], shown: int = 5) -> str:
     by_cause: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
         if not row.scan:
-            by_cause[re.split(r":| \(| line", row.reason)[0]].append(row)
+            by_cause[cause_of(row)].append(row)
     commonest = sorted(by_cause.values(), key=lambda alike: (not alike[0].is_counted, -len(alike)))
     return "\n".join(
         f"  {len(alike)} like {alike[0].place}: {alike[0].reason}{_ids(alike, shown)}"
         for alike in commonest[:shown]
+    )
+
+
+def cause_of(row: Row) -> str:
+    """The start of its reason, which holds no id, path or other text of the user's."""
+    return (
+        "repeats another row"
+        if row.reason.startswith("repeats")
+        else re.split(r":| \(", row.reason)[0]
     )
 
 

@@ -34,9 +34,13 @@ class Identity:
 @dataclass(frozen=True)
 class Scan:
     identity: Identity
-    age: float
+    age: float  # NaN if unknown, which only `predict` allows
     source: Source
     fixed_split: str | None = None
+    sex: str = ""
+    site: str = ""
+    group: str | None = None  # None without a group column
+    is_control: bool = True
 
     @property
     def key(self) -> str:

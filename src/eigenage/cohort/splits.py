@@ -47,8 +47,17 @@ class Design:
 
     def sets(self, scan: Scan) -> tuple[str, ...]:
         """The set that the scan's person is in, for each fold."""
+        if not scan.is_control:  # predicted by the networks that would have tested them
+            as_control = self._drawn(scan) if self.is_kfold else ("test",) * VALIDATION_SETS
+            return tuple("applied" if name == "test" else "unused" for name in as_control)
         if scan.fixed_split:
             return (scan.fixed_split,) * (self.test_sets * VALIDATION_SETS)
+        return self._drawn(scan)
+
+    def test_set(self, scan: Scan) -> int:
+        return self._drawn(scan).index("test") // VALIDATION_SETS
+
+    def _drawn(self, scan: Scan) -> tuple[str, ...]:
         place = int(digest("split", self.seed, scan.identity.person)[:12], 16) / 16**12
         test_share = 1 / self.test_sets if self.is_kfold else HELD_OUT_SHARE
         sets = []
@@ -75,9 +84,11 @@ class Design:
         for sizes in self.set_sizes(rows).values():
             smallest = min(SETS, key=lambda name: sizes[name])
             if sizes[smallest] < MIN_PEOPLE_IN_A_SET:
+                usable = sum(sizes[name] for name in SETS)
+                who = "people" if usable == sizes.total() else "controls"
                 causes = describe_causes(rows)
                 raise EigenageError(
-                    f"the cohort is too small to split: of {sizes.total()} usable people, the "
+                    f"the cohort is too small to split: of {usable} usable {who}, the "
                     f"{smallest} set gets {sizes[smallest]} and needs {MIN_PEOPLE_IN_A_SET}. "
                     f"{self._cure(has_column)}" + (causes and f"\nRows left out:\n{causes}")
                 )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -14,8 +15,8 @@ from eigenage.cohort.values import (
     check_fits_header,
     given,
     parse_age,
+    scan_row,
     unit_in,
-    usable_row,
     users_path,
 )
 from eigenage.config import Column, InputSettings
@@ -41,7 +42,7 @@ def our_records(table: Table, inputs: InputSettings) -> Iterator[tuple[int, dict
 def table_rows(table: Table, inputs: InputSettings, config_folder: Path) -> Iterator[Row]:
     """Every row, in the table's order."""
     columns = {*table.header, *inputs.columns}
-    if "age" not in columns:
+    if "age" not in columns and inputs.is_for_training:
         raise table.lacks("a column named age", MAP_IT.format("age"))
     _check_in_years(unit_in(inputs.columns.get("age", "")), table)
     finders = _image_finders(table, columns, inputs, config_folder)
@@ -56,8 +57,8 @@ def table_rows(table: Table, inputs: InputSettings, config_folder: Path) -> Iter
             check_fits_header(values)
             if not identity.participant_id:
                 raise UnusableScanError("no participant_id")
-            years, source = parse_age(age), _source(values, finders, table.path.parent)
-            yield usable_row(line, identity, years, source, values)
+            source = _source(values, finders, table.path.parent)
+            yield scan_row(line, identity, partial(parse_age, age), source, values, inputs)
         except UnusableScanError as error:
             yield Row(line, identity, reason=str(error))
 

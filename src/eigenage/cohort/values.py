@@ -3,15 +3,17 @@
 import os
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import date, datetime
+from math import nan
 from pathlib import Path
 
 from eigenage.cohort.cells import SPILLED
 from eigenage.cohort.scan import Identity, Row, Scan
 from eigenage.cohort.source import Source
 from eigenage.cohort.splits import SETS
+from eigenage.config import InputSettings
 from eigenage.errors import UnusableScanError
 
 MAX_AGE = 120
@@ -23,6 +25,7 @@ UNIT_WORDS = {f"{unit}s": unit for unit in UNITS_A_YEAR} | {
     "yrs": "year",
     "ys": "year",
 }
+SEXES = {word: sex for sex in ("female", "male") for word in (sex, sex[0])}
 
 Values = Mapping[str, str]  # a line's cells, by column
 
@@ -74,12 +77,34 @@ def parse_date(text: str) -> date:
     return one.date()
 
 
-def usable_row(
-    line: int | None, identity: Identity, age: float, source: Source, values: Values
+def scan_row(
+    line: int | None,
+    identity: Identity,
+    age: Callable[[], float],
+    source: Source,
+    values: Values,
+    inputs: InputSettings,
 ) -> Row:
-    split = values["split"].lower() if "split" in values else None
-    if split is not None and split not in SETS:
+    """A scan to predict does without an age; the row then says why it has none."""
+    sex, site = SEXES.get(given(values, "sex").lower(), given(values, "sex")), given(values, "site")
+    group = given(values, "group") if "group" in values else None
+    split = _split(values) if inputs.is_for_training else None
+    try:
+        years, reason = age(), ""
+    except UnusableScanError as error:
+        if inputs.is_for_training:
+            raise
+        years, reason = nan, "" if str(error) == "no age" else str(error)
+    return Row(line, identity, Scan(identity, years, source, split, sex, site, group), reason)
+
+
+def _split(values: Values) -> str | None:
+    """Empty only where there are groups: those outside the control group need none."""
+    if "split" not in values:
+        return None
+    split = given(values, "split").lower()
+    if split not in SETS and (split or "group" not in values):
         raise UnusableScanError(
             f"unknown split: {values['split']!r} is not train, validation or test"
         )
-    return Row(line, identity, Scan(identity, age, source, split))
+    return split

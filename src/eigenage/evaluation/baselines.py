@@ -12,7 +12,7 @@ TISSUES = ("gm_ml", "wm_ml", "csf_ml")
 
 def baselines(screening: Screening, design: Design) -> dict[str, Members]:
     """Each is fitted to the training scans of each network, and scored as an ensemble is."""
-    scans = screening.scans
+    scans = [scan for scan in screening.scans if scan.is_control]
     measures = [screening.outcomes[scan.key]["measures"] for scan in scans]
     tissues = [name for name in TISSUES if all(name in each for each in measures)]
     volumes = np.array([[each[name] for name in tissues] for each in measures])

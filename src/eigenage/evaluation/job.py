@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import torch
 
+from eigenage.evaluation.saliency import Saliency
 from eigenage.gathering.cohort import Cohort
 from eigenage.learning.batches import ScanSet
 from eigenage.learning.hardware import tune_process
@@ -19,25 +20,27 @@ FACTS = ("n_train", "parameters", "time_to_best_s", "time_total_s", "curve")
 
 def evaluate(trainings: Sequence[Training], cohort: Cohort, threads: int, receipt: Receipt) -> None:
     tune_process(threads)
+    saliency = Saliency(cohort, test_sets=len({training.test_set for training in trainings}))
     members = [
-        _evaluate_member(training, cohort)
+        _evaluate_member(training, cohort, saliency)
         for training in with_progress(trainings, "predicting: network")
     ]
-    receipt.write({"members": members})
+    receipt.write({"members": members, "saliency": saliency.pictures()})
 
 
-def _evaluate_member(training: Training, cohort: Cohort) -> Record:
+def _evaluate_member(training: Training, cohort: Cohort, saliency: Saliency) -> Record:
     # Found by the data that it may have seen, so a network from another split can't be scored.
-    folder = cohort.store.fold(cohort.fold_key(training.fold))
-    network, record = read_network(
-        folder.network(training.key), training.settings.recipe, cohort.grid
-    )
-    member = {fact: record[fact] for fact in FACTS}
-    member |= {"name": training.name, "repeat": training.repeat, "validation": {}}
-    # With kfold, everyone's prediction is a test prediction.
-    for name in ("test", "validation") if training.test_set is None else ("test",):
-        rows = cohort.rows(training.fold, name)
-        ages = predict(network, ScanSet(cohort, rows, record["channels"], torch.device("cpu")))
-        keys = (cohort.entries[row].key for row in rows)
-        member[name] = dict(zip(keys, ages.tolist(), strict=True))
+    data = cohort.fold_key(training.fold)
+    path, channels = cohort.store.fold(data).network(training.key), training.experiment.channels
+    network, record = read_network(path, training.settings.recipe, cohort.grid)
+    member = {fact: record[fact] for fact in FACTS} | {"trained_on": record.get("trained_on")}
+    member |= {"name": training.name, "repeat": training.repeat, "data": data, "key": training.key}
+    for name in ("test", "validation", "applied"):
+        rows, member[name] = cohort.rows(training.fold, name), {}
+        # With kfold, every control has a test prediction, and needs no other.
+        if rows and (name != "validation" or training.test_set is None):
+            ages = predict(network, ScanSet(cohort, rows, channels, torch.device("cpu")))
+            keys = (cohort.entries[row].key for row in rows)
+            member[name] = dict(zip(keys, ages.tolist(), strict=True))
+    saliency.add(network, cohort.rows(training.fold, "test"), channels, is_new=not training.repeat)
     return member

@@ -1,23 +1,79 @@
-"""Each scan's predicted age, and each network's learning curve."""
+"""An experiment's ensemble: what it says of each scan that it didn't train on."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import astuple
+from collections.abc import Iterable, Mapping
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from statistics import fmean
 
 from eigenage.cohort.scan import IDENTITY_COLUMNS, Scan
+from eigenage.cohort.splits import Design
+from eigenage.evaluation.calibration import ESTIMATES, cross_fitted, estimates
+from eigenage.evaluation.familiarity import summarised_ages, unfamiliar
 from eigenage.evaluation.tested import Members
+from eigenage.gathering.flags import norms_of
+from eigenage.gathering.screening import Screening
 from eigenage.spreadsheet import write_csv
 from eigenage.storage import Record
 
-PREDICTION_COLUMNS = (*IDENTITY_COLUMNS, "experiment", "split", "age", "predicted_age", "networks")
+# The order of the first eight is promised.
+PREDICTION_COLUMNS = dict.fromkeys(
+    (*IDENTITY_COLUMNS, "experiment", "split", "age", "predicted_age", "networks")
+) | dict.fromkeys((*ESTIMATES, "flags"))
 
 
-def write_predictions(
-    path: Path, experiments: Mapping[str, Members], scans: Sequence[Scan]
-) -> None:
-    write_csv(path, PREDICTION_COLUMNS, _prediction_rows(experiments, scans))
+class Seen:
+    """What all of a study's ensembles were trained on."""
+
+    def __init__(self, screening: Screening, design: Design) -> None:
+        self.scans = sorted(screening.scans, key=lambda scan: astuple(scan.identity))
+        self.measures = {s.key: screening.outcomes[s.key]["measures"] for s in self.scans}
+        folds = design.trained_folds
+        sets = ((scan, design.sets(scan)) for scan in self.scans)
+        self.trained = [scan for scan, each in sets if any(each[n] == "train" for n in folds)]
+        self.ages = summarised_ages([scan.age for scan in self.trained])
+        self.norms = norms_of([self.measures[scan.key] for scan in self.trained])
+
+
+@dataclass(frozen=True)
+class Prediction:
+    scan: Scan
+    cells: Record
+
+
+class Ensemble:
+    def __init__(self, name: str, members: Members, seen: Seen) -> None:
+        self.name, self.members, self._seen = name, members, seen
+        scans, ages, networks = self._votes("test")
+        self.calibration, told = cross_fitted(scans, ages)
+        self.by_split = {"test": self._predictions("test", scans, told, networks)}
+        for split in ("validation", "applied"):
+            scans, ages, networks = self._votes(split)
+            told = [estimates(self.calibration, p, s.age) for s, p in zip(scans, ages, strict=True)]
+            self.by_split[split] = self._predictions(split, scans, told, networks)
+
+    def _votes(self, split: str) -> tuple[list[Scan], list[float], list[int]]:
+        """The scans in this set, the mean of the members that had each in it, and their number."""
+        votes = defaultdict(list)
+        for member in self.members:
+            for key, age in member[split].items():
+                votes[key].append(age)
+        scans = [scan for scan in self._seen.scans if scan.key in votes]
+        return scans, [fmean(votes[s.key]) for s in scans], [len(votes[s.key]) for s in scans]
+
+    def _predictions(
+        self, split: str, scans: list[Scan], told: list[Record], networks: list[int]
+    ) -> list[Prediction]:
+        seen = self._seen
+        for scan, cells, count in zip(scans, told, networks, strict=True):
+            cells |= {"experiment": self.name, "split": split, "age": scan.age, "networks": count}
+            cells["flags"] = unfamiliar(seen.measures[scan.key], cells, seen.ages, [seen.norms])
+        return list(map(Prediction, scans, told))
+
+
+def write_predictions(path: Path, ensembles: Iterable[Ensemble]) -> None:
+    each = (p for ensemble in ensembles for split in ensemble.by_split.values() for p in split)
+    write_csv(path, list(PREDICTION_COLUMNS), (p.scan.identity.columns() | p.cells for p in each))
 
 
 def write_curves(folder: Path, experiments: Mapping[str, Members]) -> None:
@@ -25,27 +81,3 @@ def write_curves(folder: Path, experiments: Mapping[str, Members]) -> None:
         for member in members:
             curve = member["curve"]
             write_csv(folder / experiment / f"{member['name']}.csv", list(curve[0]), curve)
-
-
-def _votes(members: Members, split: str) -> dict[str, list[float]]:
-    """Each scan's predictions, from the members that had it in this set."""
-    votes = defaultdict(list)
-    for member in members:
-        for key, age in member[split].items():
-            votes[key].append(age)
-    return votes
-
-
-def _prediction_rows(experiments: Mapping[str, Members], scans: Sequence[Scan]) -> Iterator[Record]:
-    ordered = sorted(scans, key=lambda scan: astuple(scan.identity))
-    for experiment, members in experiments.items():
-        for split in ("test", "validation"):
-            votes = _votes(members, split)
-            for scan in (scan for scan in ordered if scan.key in votes):
-                yield scan.identity.columns() | {
-                    "experiment": experiment,
-                    "split": split,
-                    "age": scan.age,
-                    "predicted_age": fmean(votes[scan.key]),
-                    "networks": len(votes[scan.key]),
-                }

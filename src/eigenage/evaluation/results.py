@@ -7,11 +7,10 @@ from statistics import fmean
 
 import numpy as np
 
-from eigenage.config import Config
 from eigenage.evaluation.statistics import Doubles, bootstrap_intervals, holm, sign_flip_p_values
 from eigenage.evaluation.tested import Members, Tested
 from eigenage.spreadsheet import write_csv
-from eigenage.storage import Record, read_record
+from eigenage.storage import Record
 
 PAPER_COLUMNS = (
     *("experiment", "kind", "n_train", "mae", "mae_sd", "rmse", "rmse_sd"),
@@ -45,14 +44,6 @@ class Result:
         return np.asarray(
             np.abs(self.tested.by_repeat(self.members) - self.tested.ages).mean(axis=1)
         )
-
-
-def read_experiments(config: Config, evaluated: Sequence[str]) -> dict[str, Members]:
-    """Each experiment's members, from its `evaluate` record."""
-    return {
-        experiment.name: read_record(Path(path))["members"]
-        for experiment, path in zip(config.experiments, evaluated, strict=True)
-    }
 
 
 def results_table(

@@ -19,7 +19,7 @@ def closing_summary(table: Sequence[Record], rows: Sequence[Row], folder: Path) 
         "",
         f"{len(rows) - excluded} scans used, {excluded} excluded (see people/qc.html).",
         *describe_causes(rows).splitlines(),
-        f"The results are in {folder.absolute()}",
+        f"Start with {folder.absolute() / 'report.html'}",
     ]
     return "\n".join(["", *lines, ""])
 

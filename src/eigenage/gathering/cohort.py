@@ -22,6 +22,7 @@ class Entry:
     sets: Sequence[str]  # by fold
     map_key: str
     boxes: Sequence[Box]  # by axis
+    person: str = ""  # a digest
 
 
 class Cohort:
@@ -44,7 +45,7 @@ class Cohort:
 
     def seen(self, fold: int) -> list[Entry]:
         """The scans that the fold's networks train or validate on."""
-        return [entry for entry in self.entries if entry.sets[fold] != "test"]
+        return [entry for entry in self.entries if entry.sets[fold] in ("train", "validation")]
 
     def fold_key(self, fold: int) -> str:
         """Stands for all the data that a training sees, and so for nothing about a test person."""

@@ -1,7 +1,6 @@
 """Scans that lie far from the rest of the cohort. A flag asks for a look, and leaves nobody out."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import exp, log
 from statistics import median
 from typing import NamedTuple
@@ -11,6 +10,8 @@ from eigenage.storage import Record
 MIN_SCANS = 8
 FAR = 4  # standard deviations
 SD_A_MAD = 1.4826
+
+Norms = dict[str, dict[str, float]]  # by measure: its median, and its logarithm's deviation
 
 
 class Measure(NamedTuple):
@@ -28,6 +29,7 @@ MEASURES = {
     "height_mm": Measure("height", " mm", 0.035),
     "voxel_mm": Measure("voxel size", " mm", 0.08),
     "contrast": Measure("contrast", "", 0.04),
+    "sharpness": Measure("sharpness", "", 0.015),
 }
 
 
@@ -37,17 +39,38 @@ class Flag(NamedTuple):
 
 
 def find_flags(measured: Mapping[str, Record]) -> dict[str, list[Flag]]:
-    """By scan, and worst first. Medians keep the odd scans from hiding each other."""
-    flags = defaultdict(list)
-    for column, (name, unit, least_sd) in MEASURES.items():
-        logs = {key: log(max(m[column], 0.1)) for key, m in measured.items() if column in m}
-        if len(logs) < MIN_SCANS:
-            continue
-        centre = median(logs.values())
-        sd = max(SD_A_MAD * median(abs(each - centre) for each in logs.values()), least_sd)
-        for key, each in logs.items():
-            if (distance := abs(each - centre) / sd) > FAR:
-                side, value = "low" if each < centre else "high", measured[key][column]
-                text = f"{side} {name}: {value:g}{unit}, against {exp(centre):.4g}"
-                flags[key].append(Flag(distance, text))
-    return {key: sorted(found, reverse=True) for key, found in flags.items()}
+    """For each scan that is far from the others."""
+    norms = norms_of(list(measured.values()))
+    flags = {key: flags_against(norms, measures) for key, measures in measured.items()}
+    return {key: found for key, found in flags.items() if found}
+
+
+def norms_of(measured: Sequence[Record]) -> Norms:
+    """Medians keep the odd scans from hiding each other. Rounded, they are nobody's own values."""
+    norms = {}
+    for column, measure in MEASURES.items():
+        logs = [_log(measures[column]) for measures in measured if column in measures]
+        if len(logs) >= MIN_SCANS:
+            centre = median(logs)
+            sd = max(SD_A_MAD * median(abs(each - centre) for each in logs), measure.least_sd)
+            norms[column] = {
+                "median": float(f"{exp(round(centre, 2)):.3g}"),
+                "log_sd": round(sd, 3),
+            }
+    return norms
+
+
+def flags_against(norms: Norms, measures: Record) -> list[Flag]:
+    """Worst first."""
+    flags = []
+    for column in norms.keys() & measures.keys():
+        value, usual = measures[column], norms[column]["median"]
+        if (distance := abs(_log(value) - _log(usual)) / norms[column]["log_sd"]) > FAR:
+            name, unit, _ = MEASURES[column]
+            side = "low" if value < usual else "high"
+            flags.append(Flag(distance, f"{side} {name}: {value:g}{unit}, against {usual:g}"))
+    return sorted(flags, reverse=True)
+
+
+def _log(value: float) -> float:
+    return log(max(value, 0.01))

@@ -16,7 +16,7 @@ from eigenage.gathering.cohort import Cohort, Entry
 from eigenage.gathering.screening import Screening
 from eigenage.progress import with_progress
 from eigenage.projection.view import read_view
-from eigenage.storage import PARTIAL_FILES, replacing, write_record
+from eigenage.storage import PARTIAL_FILES, digest, replacing, write_record
 from eigenage.store import Store, image_key
 
 
@@ -43,7 +43,8 @@ def _entries(screening: Screening, design: Design) -> Iterator[Entry]:
     for scan in screening.scans:
         outcome = screening.outcomes[scan.key]
         boxes = [outcome[axis] for axis in AXES]
-        yield Entry(scan.key, scan.age, design.sets(scan), outcome["map_key"], boxes)
+        person = digest(scan.identity.person)
+        yield Entry(scan.key, scan.age, design.sets(scan), outcome["map_key"], boxes, person)
 
 
 def _write_fold(cohort: Cohort, fold: int, path: Path) -> list[Path]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from eigenage.cohort.scan import IDENTITY_COLUMNS
-from eigenage.cohort.splits import VALIDATION_SETS, Design
+from eigenage.cohort.splits import Design
 from eigenage.gathering.flags import MEASURES, Flag, find_flags
 from eigenage.gathering.qc_pages import write_pages
 from eigenage.gathering.screening import Screening
@@ -28,11 +28,11 @@ def write_qc(table: Path, page: Path, screening: Screening, store: Store) -> lis
 
 def write_splits(path: Path, screening: Screening, design: Design) -> None:
     folds = [f"fold_{name}" for name in design.fold_names]
-    people = {scan.identity.participant_id: design.sets(scan) for scan in screening.scans}
+    people = {scan.identity.participant_id: scan for scan in screening.scans}
     rows = (
-        {"participant_id": name, **dict(zip(folds, sets, strict=True))}
-        | ({"test_fold": sets.index("test") // VALIDATION_SETS} if design.is_kfold else {})
-        for name, sets in sorted(people.items())
+        {"participant_id": name, **dict(zip(folds, design.sets(scan), strict=True))}
+        | ({"test_fold": design.test_set(scan)} if design.is_kfold else {})
+        for name, scan in sorted(people.items())
     )
     write_csv(path, ["participant_id", *["test_fold"] * design.is_kfold, *folds], rows)
 

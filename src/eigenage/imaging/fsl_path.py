@@ -29,6 +29,6 @@ def find_fast(environment: Mapping[str, str] = os.environ) -> Path:
         return Path(found).absolute()
     raise EigenageError(
         "the segmenter is fsl, but FSL's `fast` is not on PATH. Add $FSLDIR/bin to PATH, or choose "
-        "`segmenter: builtin`, which needs no FSL. A study can also load it, with `fsl_module` in "
-        "its config, or install it, when run with `--sdm conda`."
+        "`segmenter: builtin` (or --segmenter builtin), which needs no FSL. A study can also load "
+        "it, with `fsl_module` in its config, or install it, when run with `--sdm conda`."
     )

@@ -9,7 +9,8 @@ from eigenage.errors import UnopenedScanError, UnusableScanError
 from eigenage.imaging.files import decode_image
 from eigenage.imaging.fingerprints import fingerprints
 from eigenage.imaging.fsl_path import fsl_environment
-from eigenage.imaging.grey_matter import Segmentation, segmentation
+from eigenage.imaging.grey_matter import segmentation
+from eigenage.imaging.measures import measures
 from eigenage.imaging.pictures import picture
 from eigenage.imaging.stored_maps import write_map
 from eigenage.inspections import write_inspection
@@ -54,21 +55,9 @@ def _inspected(key: str, source: Source, store: Store) -> Record:
         grey, map_key = found.grey, store.map_key(image, found.content)
         if not stored_record(store.map_path(map_key)):
             write_map(store.map_path(map_key), grey, key)
-        record |= {"map_key": map_key, "content": found.content, "measures": _measures(found)}
+        record |= {"map_key": map_key, "content": found.content, "measures": measures(found)}
         record["fingerprints"] = fingerprints(scan, found)
     except UnusableScanError as error:
         record["reason"] = str(error)
     write_inspection(store.inspection_path(record["inspection"]), record, picture(scan, grey))
     return record
-
-
-def _measures(found: Segmentation) -> dict[str, float]:
-    grey = found.grey
-    measures = {"gm_ml": grey.total_ml, "wm_ml": found.wm_ml, "csf_ml": found.csf_ml}
-    measures |= zip(("width_mm", "length_mm", "height_mm"), grey.spans_mm, strict=True)
-    finer = {"voxel_mm": (1000 * grey.voxel_ml) ** (1 / 3), "contrast": found.contrast}
-    return {
-        name: round(value, 2 if name in finer else 1)
-        for name, value in (measures | finer).items()
-        if value is not None
-    }

@@ -1,18 +1,30 @@
 """Putting a grey-matter map on the study's grid."""
 
 from dataclasses import replace
-from math import isclose
+from math import isclose, prod
 
 import numpy as np
 
 from eigenage.errors import UnusableScanError
 from eigenage.imaging.resampling import resampled
 from eigenage.imaging.volume import Volume
-from eigenage.preprocessing import Grid, Placement
+from eigenage.preprocessing import Grid, Placement, Preprocessing
 
 NO_GREY_MATTER_UNDER = 0.001
+MIN_SHARE_OF_GRID = 0.001  # an adult's grey matter fills about 0.05 of the paper's grid
 SAME_VOXEL_TOLERANCE = 1e-4
 DIRECTIONS = ("left to right", "back to front", "bottom to top")
+
+
+def placed_brain(grey: Volume, preprocessing: Preprocessing) -> Volume:
+    """As studies and saved models place a map."""
+    grey = place(grey, preprocessing.grid, preprocessing.placement)
+    if grey.total_ml < MIN_SHARE_OF_GRID * prod(grey.full_shape) * grey.voxel_ml:
+        raise UnusableScanError(
+            f"too little grey matter: {grey.total_ml:.1f} ml. Check the skull stripping, and the "
+            "header's voxel size"
+        )
+    return grey
 
 
 def place(grey: Volume, grid: Grid, placement: Placement = "padded") -> Volume:

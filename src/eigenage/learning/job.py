@@ -7,11 +7,12 @@ import torch
 from eigenage.gathering.cohort import Cohort
 from eigenage.learning.batches import ScanSet
 from eigenage.learning.checkpoints import Checkpoint
-from eigenage.learning.hardware import claimed_device, tune_process
+from eigenage.learning.hardware import claimed_device, tune_process, uses_bfloat16
 from eigenage.learning.network import AgeNetwork
 from eigenage.learning.plan import Training, schedule
+from eigenage.learning.saved_weights import read_weights
 from eigenage.learning.state import TrainingState
-from eigenage.learning.stored_networks import write_network
+from eigenage.learning.stored_networks import with_weights, write_network
 from eigenage.learning.training import fit
 from eigenage.learning.tuned import TunedNetwork, new_network
 from eigenage.progress import log
@@ -42,10 +43,14 @@ def train_network(
     train, validation = (ScanSet(cohort, each, channels, device, plan.batch_size) for each in rows)
     torch.manual_seed(training.seed)
     network = new_network(settings.recipe, cohort.grid, list(map(len, channels))).to(device)
-    state = TrainingState(network, settings, plan)
+    if training.start:
+        members = read_weights(*training.start)
+        with_weights(network, members[training.repeat % len(members)])
     if isinstance(network, TunedNetwork):
-        network.standardise_for(train)
+        if not training.start:  # a saved model keeps the scales that it learnt with
+            network.standardise_for(train)
         network.fit_ridge(train)
+    state = TrainingState(network, settings, plan)
     checkpoint.resume(state)
     with checkpoint.catching_signals():
         best = fit(state, train, validation, training, lambda: checkpoint.tick(state))
@@ -57,6 +62,7 @@ def train_network(
     )
     return network, {
         "channels": channels,
+        "trained_on": _hardware(device, settings.precision),
         "n_train": len(train),
         "parameters": sum(weights.numel() for weights in network.parameters()),
         "best_epoch": best.epoch,
@@ -64,3 +70,10 @@ def train_network(
         "time_total_s": state.curve[-1].seconds,
         "curve": [asdict(epoch) for epoch in state.curve],
     }
+
+
+def _hardware(device: torch.device, precision: str) -> str:
+    numbers = "bfloat16" if uses_bfloat16(precision, device) else "float32"
+    return (
+        f"torch {torch.__version__} on {'a GPU' if device.type == 'cuda' else 'CPU'}, in {numbers}"
+    )

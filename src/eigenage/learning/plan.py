@@ -5,10 +5,12 @@ The Snakefile imports this, and not torch.
 
 from dataclasses import dataclass
 from math import ceil
+from pathlib import Path
 from typing import NamedTuple
 
 from eigenage.cohort.splits import fold_of
 from eigenage.config import Experiment, TrainingSettings
+from eigenage.learning.card import Card
 from eigenage.storage import digest
 
 # Raise when a change alters what a training produces: studies then retrain.
@@ -39,6 +41,13 @@ def schedule(settings: TrainingSettings, scans: int) -> Schedule:
     return Schedule(epochs, batch_size)
 
 
+class Start(NamedTuple):
+    """A saved model to fine-tune."""
+
+    folder: Path
+    card: Card
+
+
 @dataclass(frozen=True)
 class Training:
     experiment: Experiment
@@ -46,6 +55,7 @@ class Training:
     settings: TrainingSettings
     study_seed: int
     test_set: int | None = None  # with kfold
+    start: Start | None = None
 
     @property
     def name(self) -> str:
@@ -68,7 +78,9 @@ class Training:
     @property
     def key(self) -> str:
         """Stands for all but the data. A network stays valid on another device."""
-        settings = self.settings.model_dump(exclude={"device"})
+        settings = self.settings.model_dump(exclude={"device", "start_from"})
+        if self.start:
+            settings["start"] = self.start.card.weights_sha256
         if self.settings.recipe == "paper":  # `auto` is then the same as its numbers
             settings |= schedule(self.settings, scans=0)._asdict()
         return digest(TRAINING_VERSION, self.experiment.channels, settings, self.seed)

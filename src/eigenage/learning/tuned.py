@@ -57,6 +57,7 @@ class TunedNetwork(AgeNetwork):
     @torch.no_grad()
     def fit_ridge(self, train: ScanSet) -> None:
         """Fit what the ridge model gets wrong so far, which for a new one is everything."""
+        self.ridge_share.zero_()  # so that the learning curve is the network's own
         batches = (self._pooled(self._standardised(batch.views)) for batch in train.in_order())
         features = torch.cat([batch.cpu() for batch in batches])
         so_far = features @ self.ridge_weights.cpu() + self.ridge_intercept.cpu()
@@ -67,7 +68,7 @@ class TunedNetwork(AgeNetwork):
     @torch.no_grad()
     def blend_on(self, validation: ScanSet) -> None:
         """The share with the least squared error, drawn towards a half if the scans are few."""
-        self.eval().ridge_share.zero_()
+        self.eval()
         pairs = [
             torch.stack([self(batch.views), self._ridge(self._standardised(batch.views))])
             for batch in validation.in_order()

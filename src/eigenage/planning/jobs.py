@@ -12,7 +12,7 @@ from eigenage.storage import digest
 COHORT = Path("work/cohort.json")
 FOLD = "work/folds/{fold}.json"
 # Raise when a change alters what qc, gather, evaluate or results write: studies then redo them.
-TABLES_VERSION = 2
+TABLES_VERSION = 3
 
 
 class Jobs:
@@ -65,7 +65,11 @@ class Jobs:
     def _table(self) -> str:
         return digest(
             [(row.line, row.identity.columns(), row.reason) for row in self.study.rows],
-            [row.scan and (row.scan.age, row.scan.fixed_split) for row in self.study.rows],
+            [
+                (scan.age, scan.fixed_split, scan.sex, scan.site, scan.group, scan.is_control)
+                for row in self.study.rows
+                if (scan := row.scan)
+            ],
         )
 
 

@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import Any, get_args
 
 from eigenage.cohort.batches import Batch, make_batches
+from eigenage.cohort.groups import with_controls_marked
 from eigenage.cohort.scan import Row
 from eigenage.cohort.source import Source
 from eigenage.cohort.subjects import read_subjects
 from eigenage.cohort.values import users_path
-from eigenage.config_file import check_config, read_settings
+from eigenage.config_file import read_settings
 from eigenage.errors import EigenageError, UnusableScanError
 from eigenage.imaging.fsl_path import find_fast, fsl_environment
 from eigenage.learning.plan import Training
+from eigenage.planning.fine_tuning import config_and_start
 from eigenage.preprocessing import ScanKind, can_strip
 from eigenage.storage import digest, replacing
 from eigenage.store import Store, hash_image
@@ -28,7 +30,7 @@ class Study:
     def __init__(self, settings: Mapping[str, Any], config_path: str | Path) -> None:
         path = Path(config_path).absolute()
         read_settings(path)  # Snakemake let any repeated key pass
-        self.config = check_config(settings, path)
+        self.config, self.start = config_and_start(settings, path)
         self._folder = path.parent.resolve()  # its spelling would get into the batches' stamps
         self.subjects = users_path(self.config.subjects, self._folder)
         self.store = Store(Path("work/store"), self.config.preprocessing)
@@ -36,7 +38,8 @@ class Study:
 
     @cached_property
     def rows(self) -> list[Row]:
-        return read_subjects(self.subjects, self.config.inputs, self._folder)
+        rows = read_subjects(self.subjects, self.config.inputs, self._folder)
+        return with_controls_marked(rows, self.config.control_group)
 
     @cached_property
     def batches(self) -> dict[str, Batch]:
@@ -57,7 +60,14 @@ class Study:
         config, design = self.config, self.config.splits
         chosen = self.experiments[experiment]
         trainings = (
-            Training(chosen, repeat, config.training, config.seed, n if design.is_kfold else None)
+            Training(
+                chosen,
+                repeat,
+                config.training,
+                config.seed,
+                n if design.is_kfold else None,
+                self.start,
+            )
             for n, repeat in design.members
         )
         return {training.name: training for training in trainings}

@@ -1,21 +1,17 @@
 """The `project` job: one axis's stored channels for each scan of a batch."""
 
-from math import prod
 from pathlib import Path
 
 from eigenage.channels import AXES, Channels
 from eigenage.errors import UnusableScanError
-from eigenage.imaging.placement import place
+from eigenage.imaging.placement import placed_brain
 from eigenage.imaging.stored_maps import read_map
-from eigenage.imaging.volume import Volume
 from eigenage.progress import with_progress
 from eigenage.projection.project import project
 from eigenage.projection.view import write_view
 from eigenage.receipts import Receipt
 from eigenage.storage import Record, read_record, stored_record
 from eigenage.store import Store
-
-MIN_SHARE_OF_GRID = 0.001  # an adult's grey matter fills about 0.05 of the paper's grid
 
 
 def project_batch(
@@ -41,15 +37,5 @@ def _ensure_channels(map_key: str, axis: str, channels: Channels, store: Store) 
     stored = set(record["channels"] if record else ())
     if record and stored.issuperset(channels):
         return record
-    preprocessing = store.preprocessing
-    grey = place(read_map(store.map_path(map_key)), preprocessing.grid, preprocessing.placement)
-    _check_fills_grid(grey)
+    grey = placed_brain(read_map(store.map_path(map_key)), store.preprocessing)
     return write_view(path, project(grey, AXES.index(axis), tuple(sorted(stored.union(channels)))))
-
-
-def _check_fills_grid(grey: Volume) -> None:
-    if grey.total_ml < MIN_SHARE_OF_GRID * prod(grey.full_shape) * grey.voxel_ml:
-        raise UnusableScanError(
-            f"too little grey matter: {grey.total_ml:.1f} ml. Check the skull stripping, and the "
-            "header's voxel size"
-        )

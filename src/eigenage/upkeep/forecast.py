@@ -60,6 +60,8 @@ def _found(rows: Sequence[Row], study: Study) -> Iterator[str]:
         f"{len(scans):,} scans of {len(people):,} people: {kinds['t1']:,} T1s for the "
         f"{study.config.segmenter} segmenter, and {kinds['gm']:,} ready maps."
     )
+    if others := {scan.identity.person for scan in scans if not scan.is_control}:
+        yield f"{len(others):,} people are outside the control group, and will only be predicted."
     yield f"{len(rows) - len(scans):,} rows are left out."
     yield from describe_causes(rows, CAUSES_SHOWN).splitlines()
 

@@ -5,13 +5,15 @@ Work on the remaining scans is spared, whatever settings it was done with.
 
 import csv
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from eigenage.cohort.exclusions import check_excluded_share
 from eigenage.cohort.scan import IDENTITY_COLUMNS, UNLISTED, Identity, Row
-from eigenage.errors import UnusableScanError
+from eigenage.errors import EigenageError, UnusableScanError
 from eigenage.gathering.qc_pages import page_paths
+from eigenage.learning.card import CARD, read_card
 from eigenage.planning.jobs import COHORT, Jobs
 from eigenage.planning.study import FROZEN, Study
 from eigenage.progress import with_progress
@@ -49,13 +51,13 @@ def find_files(study: Study) -> dict[str, list[Path]]:
     folds = {folder: _seen(FoldFolder(folder)) for folder in store.networks.glob("*/")}
     named = _named_images(study, done)
     images = {*named.values(), *_stand_ins(study, named, filter(None, folds.values()))}
+    tainted = [folder for folder, seen in folds.items() if seen and set(seen.values()) - images]
     found = {
         "Maps, pictures and channels": [
             file for file in store.scans.glob("*/*") if image_key(file.name) not in images
         ],
-        "Networks and checkpoints that saw those scans": [
-            folder for folder, seen in folds.items() if seen and set(seen.values()) - images
-        ],
+        "Networks and checkpoints that saw those scans": tainted,
+        "Saved models with those networks": list(_models_with(tainted)),
         "Networks that may have: their list of scans is lost. Run the study first to keep those "
         "in use": [folder for folder, seen in folds.items() if not seen],
         "Records, arrays and pages that are out of date": list(_outdated(study, done)),
@@ -82,6 +84,14 @@ def find_rows(study: Study) -> Iterator[Rows]:
                 rows.removed.append(cells)
         if rows.removed:
             yield rows
+
+
+def _models_with(folds: Iterable[Path]) -> Iterator[Path]:
+    names = {folder.name for folder in folds}
+    for card in Path("results/models").glob(f"*/{CARD}"):
+        with suppress(EigenageError):  # the next run writes a damaged one again
+            if names.intersection(read_card(card.parent).training_data):
+                yield card.parent
 
 
 def _listed(study: Study) -> list[Row]:
@@ -132,6 +142,8 @@ def _outdated(study: Study, done: Survey) -> Iterator[Path]:
         yield from set((RECEIPTS / rule).rglob("*.json")) - {
             job.path for job in finished(done[rule])
         }
+    if not finished(done["results"]):
+        yield PEOPLE / "scatter.html"
     if not finished(done["qc"]):
         yield from page_paths(PEOPLE / "qc.html")
     if not finished(done["gather"]):

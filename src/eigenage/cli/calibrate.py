@@ -1,0 +1,65 @@
+"""`eigenage calibrate`: a copy of a model, adapted to a new site's controls."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from eigenage.cli.input_flags import input_settings
+from eigenage.cohort.exclusions import describe_causes
+from eigenage.cohort.groups import USUAL_CONTROL_GROUPS, with_controls_marked
+from eigenage.cohort.subjects import read_subjects
+from eigenage.config import InputSettings
+from eigenage.config_file import checked
+from eigenage.errors import EigenageError
+from eigenage.gathering.screening import screen
+from eigenage.learning.card import WEIGHTS, write_card
+from eigenage.learning.hardware import tune_process
+from eigenage.prediction.model import Model
+from eigenage.prediction.site import adapted
+from eigenage.preprocessing import Segmenter
+from eigenage.storage import Record
+
+
+def calibrate(
+    model: Path,
+    controls: Path,
+    output: Path,
+    control_group: Sequence[str] | None,
+    segmenter: Segmenter | None,
+    **flags: Any,
+) -> None:
+    if output.is_file() or any(output.glob("*")):
+        raise EigenageError(f"{output} already exists. Give the new model a new or empty folder.")
+    tune_process(threads=1)
+    saved = Model(model, segmenter)
+    rows = read_subjects(
+        controls, checked(InputSettings, input_settings(**flags), "calibrate"), Path()
+    )
+    rows = [
+        row.left_out("not a control", is_counted=False)
+        if row.scan and not row.scan.is_control
+        else row
+        for row in with_controls_marked(
+            screen(rows, []).rows, control_group or USUAL_CONTROL_GROUPS
+        )
+    ]
+    card, rows = adapted(saved, rows)
+    output.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(model / WEIGHTS, output / WEIGHTS)
+    write_card(output, card.model_copy(update={"segmenter": segmenter or card.segmenter}))
+
+    calibration, metrics = card.calibration, card.site_metrics or {}
+    print(f"Wrote {output}, from {calibration.people} controls.")
+    if causes := describe_causes(rows):
+        print(f"Left out:\n{causes}")
+    print(f"Offset: {calibration.offset:+.2f} years. Interval: ±{calibration.half_width}.")
+    print(f"\n{'':22}   MAE  mean gap  in the 90% interval")
+    print(
+        _line("before", metrics["before"]), _line("after, cross-fitted", metrics["after"]), sep="\n"
+    )
+
+
+def _line(name: str, figures: Record) -> str:
+    covered = "no interval" if figures["coverage"] is None else f"{figures['coverage']:.0%}"
+    return f"{name:22}{figures['mae']:6.2f}{figures['mean_gap']:+10.2f}  {covered}"

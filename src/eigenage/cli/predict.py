@@ -1,0 +1,55 @@
+"""`eigenage predict`: a brain age for each scan."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from eigenage.cli.input_flags import input_settings
+from eigenage.cli.single_file import check_output
+from eigenage.config_file import checked
+from eigenage.errors import EigenageError
+from eigenage.learning.hardware import tune_process
+from eigenage.prediction.inputs import PredictionInputs, rows_to_predict
+from eigenage.prediction.model import COLUMNS, Model
+from eigenage.preprocessing import ScanKind, Segmenter
+from eigenage.spreadsheet import write_csv
+from eigenage.storage import Record
+
+
+def predict(
+    model: Path,
+    scans: Sequence[Path],
+    output: Path,
+    kind: ScanKind,
+    segmenter: Segmenter | None,
+    **flags: Any,
+) -> None:
+    check_output(output, scans, ".csv")
+    tune_process(threads=1)  # one scan is too little work for more
+    saved = Model(model, segmenter)
+    rows = rows_to_predict(
+        scans, kind, checked(PredictionInputs, input_settings(**flags), "predict")
+    )
+    if not rows:
+        raise EigenageError(f"{scans[0]} lists no scans.")
+    counts: Counter[str] = Counter()
+    failures = []
+
+    def counted() -> Iterator[Record]:
+        for row, cells in zip(rows, saved.outcomes(rows), strict=True):
+            counts.update([cells["status"], *["flagged"] * bool(cells.get("flags"))])
+            if cells["status"] != "ok" and row.is_counted:
+                failures.append(f"  {cells.get('file') or row.place}: {cells['reason']}")
+            yield cells
+
+    write_csv(output, COLUMNS, counted())
+    print(f"Wrote {output}: brain ages for {counts['ok']:,} of {len(rows):,} scans.")
+    if counts["flagged"]:
+        print(f"{counts['flagged']:,} lie outside what the model was trained on: see `flags`.")
+    if note := saved.card.calibration.note:
+        print(f"Intervals: {note}.")
+    if failures:
+        raise EigenageError(
+            "\n".join([f"{len(failures):,} could not be predicted.", *failures[:5]])
+        )

@@ -1,0 +1,84 @@
+"""A saved model's card: all about it but its weights. It says nothing of any one person."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from eigenage.config import Experiment, GridSettings
+from eigenage.errors import EigenageError
+from eigenage.gathering.flags import Norms
+from eigenage.preprocessing import Grid, Placement, Preprocessing, Recipe, Segmenter
+from eigenage.storage import replacing
+
+MODEL_FORMAT = 1
+CARD, WEIGHTS = "card.json", "weights.safetensors"
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Calibration(Part):
+    """What controls whom no member saw say about the model's errors."""
+
+    people: int
+    offset: float = 0  # added to every prediction
+    half_width: float | None = None  # of the 90% interval
+    gap_slope: float | None = None  # the gap's trend with age
+    gap_intercept: float | None = None
+    note: str = ""  # why there is no interval, or what it is worth
+
+
+class Ages(Part):
+    """In whole years, and the range in fives, so that none is somebody's age."""
+
+    range: tuple[int, int]
+    quantiles: dict[str, int]
+
+
+class Card(Part):
+    format: int = MODEL_FORMAT
+    experiment: Experiment
+    recipe: Recipe
+    members: int
+    weights_sha256: str
+    segmenter: Segmenter
+    grid: GridSettings
+    placement: Placement
+    algorithm_versions: dict[str, int]
+    training_ages: Ages
+    known_scans: list[Norms]  # of the training cohort, and of each site calibrated on
+    calibration: Calibration
+    test_metrics: dict[str, Any]
+    site_metrics: dict[str, Any] | None = None
+    fine_tuned_from: str | None = None  # that model's weights_sha256
+    training_data: list[str]  # a digest of each fold, by which `prune` knows who was in it
+    software: dict[str, str]
+
+    @property
+    def preprocessing(self) -> Preprocessing:
+        grid = Grid(self.grid.shape, self.grid.voxel_mm)
+        return Preprocessing(self.segmenter, grid, self.placement)
+
+
+def read_card(folder: Path) -> Card:
+    path = folder / CARD
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format"] > MODEL_FORMAT:
+            raise EigenageError(f"{folder} was saved by a newer eigenage. Upgrade to open it.")
+        return Card.model_validate(content)
+    except OSError as error:
+        raise EigenageError(
+            f"{folder} is not a saved model: can't read its {CARD}: {error.strerror}. A study's "
+            "models are in results/models/EXPERIMENT."
+        ) from None
+    except (ValidationError, ValueError, KeyError, TypeError):
+        raise EigenageError(f"{path} is damaged. Copy the model again.") from None
+
+
+def write_card(folder: Path, card: Card) -> None:
+    with replacing(folder / CARD) as partial:
+        partial.write_text(card.model_dump_json(indent=2) + "\n", encoding="utf-8")

@@ -1,0 +1,1 @@
+"""What a finished study hands over, and above all its report."""

@@ -1,0 +1,119 @@
+"""report.html, which may be shared, and the scatter plot, which may not."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from eigenage.cohort.exclusions import cause_of
+from eigenage.cohort.scan import Row
+from eigenage.evaluation.export import metrics, software_versions
+from eigenage.evaluation.familiarity import summarised_ages
+from eigenage.evaluation.predictions import Ensemble, Prediction, Seen
+from eigenage.evaluation.statistics import bootstrap_intervals
+from eigenage.evaluation.summary import verdict
+from eigenage.evaluation.tested import Tested
+from eigenage.gathering.screening import Screening
+from eigenage.learning.plan import schedule
+from eigenage.pages import write_page
+from eigenage.planning.study import Study
+from eigenage.privacy import MIN_PEOPLE
+from eigenage.report import plots
+from eigenage.report.patients import group_differences
+from eigenage.report.pictures import average_channels, saliency_pictures
+from eigenage.report.published import published_mae
+from eigenage.report.retest import reliability
+from eigenage.report.subgroups import error_tables, people
+from eigenage.storage import Record
+
+SYNTHETIC = "synthetic-"  # how the demo's ids start
+
+
+def write_report(
+    path: Path,
+    study: Study,
+    screening: Screening,
+    seen: Seen,
+    table: Sequence[Record],
+    ensemble: Ensemble,
+    saliency: Sequence[Sequence[Sequence[int]]],
+) -> None:
+    tested, applied = ensemble.by_split["test"], ensemble.by_split["applied"]
+    write_page(
+        path,
+        "report.html",
+        config=study.config,
+        ensemble=ensemble,
+        answer=_answer(tested),
+        table=[row | _remarks(row, study) for row in table],
+        baselines={row["experiment"]: row["mae"] for row in table if row["kind"] == "baseline"},
+        age_charts=plots.age_charts(tested),
+        training_charts=[
+            plots.channel_chart(table, study.experiments),
+            plots.learning_chart(ensemble.members),
+        ],
+        error_tables=error_tables(tested),
+        has_patients=bool(applied),
+        groups=group_differences(tested, applied),
+        retest=reliability(tested),
+        left_out=_left_out(screening.rows),
+        channels=average_channels(seen.trained, screening, study.store),
+        saliency=saliency_pictures(saliency),
+        run=_what_ran(study, screening, ensemble),
+    )
+
+
+def write_scatter(path: Path, ensemble: Ensemble) -> None:
+    write_page(
+        path, "scatter.html", name=ensemble.name, chart=plots.scatter_chart(ensemble.by_split)
+    )
+
+
+def _answer(tested: Sequence[Prediction]) -> Record:
+    scans, rows = Tested([each.scan for each in tested]), [each.cells for each in tested]
+    errors = np.abs([[row["gap"] for row in rows]])
+    answer: Record = metrics(rows) | {"people": people(tested), "slopes": {}}
+    answer["interval"] = bootstrap_intervals(errors, scans.people)[0]
+    answer["ages"] = summarised_ages(scans.ages.tolist()).range
+    for column in ("gap", "corrected_gap"):
+        if np.ptp(scans.ages) and all(column in row for row in rows):
+            answer["slopes"][column] = np.polyfit(scans.ages, [row[column] for row in rows], 1)[0]
+    return answer
+
+
+def _remarks(row: Record, study: Study) -> Record:
+    experiment = study.experiments[row["experiment"]] if row["kind"] != "baseline" else None
+    return {
+        "verdict": verdict(row),
+        "published": experiment and published_mae(experiment, row["kind"]),
+    }
+
+
+def _left_out(rows: Sequence[Row]) -> dict[str, int]:
+    """Rows by cause. Causes that few people have share one line."""
+    by_cause = defaultdict(list)
+    for row in (row for row in rows if not row.scan):
+        by_cause[cause_of(row)].append(row.identity.person or row.line)
+    rare = sorted(cause for cause, who in by_cause.items() if len(set(who)) < MIN_PEOPLE)
+    counts: Counter[str] = Counter()
+    for cause, who in by_cause.items():
+        counts["; or ".join(rare) if cause in rare else cause] += len(who)
+    return dict(counts.most_common())
+
+
+def _what_ran(study: Study, screening: Screening, ensemble: Ensemble) -> Record:
+    scans, members = screening.scans, ensemble.members
+    plans = [schedule(study.config.training, member["n_train"]) for member in members]
+    return {
+        "scans": len(scans),
+        "people": len({scan.identity.person for scan in scans}),
+        "is_synthetic": all(scan.identity.person.startswith(SYNTHETIC) for scan in scans),
+        "inputs": {screening.outcomes[scan.key]["content"] for scan in scans},
+        "has_split_column": any(scan.fixed_split for scan in scans),
+        "epochs": sorted({plan.epochs for plan in plans}),
+        "batch_sizes": sorted({plan.batch_size for plan in plans}),
+        "trained_on": sorted({member["trained_on"] for member in members} - {None}),
+        "is_fine_tuned": bool(study.start),
+        "software": software_versions(),
+    }

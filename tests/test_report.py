@@ -1,0 +1,108 @@
+"""report.html of a real run on synthetic scans, as text and in a browser."""
+
+import base64
+import io
+import re
+import shutil
+
+import numpy as np
+import pytest
+from bs4 import BeautifulSoup
+from helpers import results
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+@pytest.fixture(scope="module")
+def page(clinical_study):
+    return BeautifulSoup((clinical_study / "results/report.html").read_text(), "html.parser")
+
+
+def rows(page, table):
+    lines = page.select(f"#{table} tr")[1:]
+    return [[" ".join(cell.text.split()) for cell in line.find_all("td")] for line in lines]
+
+
+def pixels(image):
+    content = base64.b64decode(image["src"].partition(",")[2])
+    return np.asarray(Image.open(io.BytesIO(content)))
+
+
+def test_it_leads_with_the_answer_and_sets_the_table_beside_the_papers(page, clinical_study):
+    table = results(clinical_study, "results.csv")
+    assert f"within {float(table[2]['mae']):.1f} years" in " ".join(page.p.text.split())
+    shown = rows(page, "results")
+    assert [row[2][:4] for row in shown] == [f"{float(row['mae']):.2f}"[:4] for row in table]
+    assert [row[-1] for row in shown] == ["3.36", "3.54", "3.18", "", "", ""]
+    assert "another cohort" in page.select_one("#results").text
+
+
+def test_it_names_nobody_and_has_no_cell_of_under_five(page, clinical_study):
+    assert not re.search(r"person\d|Tiny|\.nii", page.text + str(page.find_all("svg")))
+    assert str(clinical_study.parent) not in str(page)
+    for table in ("by-sex", "by-site", "by-age"):
+        people = [int(row[1]) for row in rows(page, table)]
+        assert (min(people) >= 5, sum(people)) == (True, 24)
+    assert rows(page, "left-out") == [["file not found", "under 5"]]
+    assert len(page.find("svg").find_all("circle")) <= 24 // 5
+    scatter = (clinical_study / "results/people/scatter.html").read_text()
+    assert scatter.count("<circle") == 30 + 12
+
+
+def test_its_subgroups_follow_from_the_predictions(page, clinical_study, clinical_rows):
+    women = {row["participant_id"] for row in clinical_rows if row["sex"] == "F"}
+    gaps = [
+        float(row["gap"])
+        for row in results(clinical_study, "people/predictions.csv")
+        if (row["experiment"], row["split"]) == ("eigen1-2", "test")
+        and row["participant_id"] in women
+    ]
+    expected = ["female", "12", f"{np.abs(gaps).mean():.1f}", f"{np.mean(gaps):+z.1f}"]
+    assert rows(page, "by-sex")[0][:4] == expected
+    ((group, people, difference, *_),) = rows(page, "groups")
+    assert (group, people) == ("<b>Ill</b>", "12")
+    assert 5 < float(difference) < 25  # they were made to look 20 years older
+    assert [row[0] for row in rows(page, "retest")] == ["predicted age", "gap", "corrected gap"]
+
+
+def test_its_pictures_show_a_brain_on_black(page):
+    images = page.find_all("img")
+    assert len(images) == 3 * (8 + 1)
+    for picture in map(pixels, images):
+        assert picture.max() > 100
+        assert not picture[[0, -1]].any()
+
+
+def test_its_methods_say_what_ran(page):
+    methods = " ".join(page.select_one("#methods").text.split())
+    for fact in (
+        "70 scans of 64 people",
+        "32 voxels of 8 mm",
+        "12 epochs, in batches of 8",
+    ):
+        assert fact in methods
+    assert re.search(r"torch \d.* on CPU", methods)
+    assert not re.search("deepbet|fine-tuned|ready", methods)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+def test_each_page_fits_a_desktop_and_a_phone_and_fetches_nothing(clinical_study):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        tab, events = browser.new_page(offline=True), []
+        tab.on("request", lambda request: events.append(request.url))
+        tab.on("console", lambda message: events.append(message.text))
+        for name, charts in {"report": 4, "people/qc": 0, "people/scatter": 1}.items():
+            address = (clinical_study / f"results/{name}.html").as_uri()
+            events.clear()
+            tab.goto(address)
+            assert events == [address]
+            assert tab.evaluate("[...document.images].every(image => image.naturalWidth)")
+            for width in (1280, 360):
+                tab.set_viewport_size({"width": width, "height": 800})
+                assert tab.evaluate("document.documentElement.scrollWidth") <= width
+                boxes = [chart.bounding_box() for chart in tab.locator("svg").all()]
+                assert [box["width"] > 300 for box in boxes] == [True] * charts
+        browser.close()
