@@ -49,7 +49,7 @@ def test_a_model_is_two_files_that_name_no_person_and_no_path(model, clinical_st
         assert str(clinical_study.parent).encode() not in content
     card, tested = card_of(model), [row for row in studied.values() if row["split"] == "test"]
     assert (card["format"], card["members"], card["calibration"]["people"]) == (1, 2, 24)
-    assert card["training_ages"]["range"] == [25, 75]  # they are 25.25 to 73.25
+    assert card["training_ages"]["range"] == [25, 75]  # they are 25.25 to 70.25
     ensemble = results(clinical_study, "results.csv")[2]
     assert (card["test_metrics"]["mae"], ensemble["n_test"]) == (float(ensemble["mae"]), "30")
     first_errors = sorted(abs(float(row["gap"])) for row in tested if row["session"] == "1")
@@ -143,8 +143,8 @@ def test_a_damaged_or_newer_model_is_refused(model, name, change, message):
 
 
 def test_calibrating_undoes_a_sites_offset_using_its_controls_alone(model, clinical_rows, tmp_path):
-    # At this site everyone is ten years older than they look.
-    site = [row | {"age": row["age"] + 10} for row in clinical_rows if row["split"] in ("test", "")]
+    # At this site everyone is twenty years older than they look.
+    site = [row | {"age": row["age"] + 20} for row in clinical_rows if row["split"] in ("test", "")]
     table, adapted = write_study(tmp_path / "site", site) / "subjects.tsv", tmp_path / "adapted"
     before = contents(model)
     said = eigenage("calibrate", model, table, "-o", adapted)
@@ -152,11 +152,11 @@ def test_calibrating_undoes_a_sites_offset_using_its_controls_alone(model, clini
     assert "from 24 controls" in said
 
     old, new = (load_model(folder).predict(table)[:24] for folder in (model, adapted))
-    assert old.gap.mean() < -7
+    assert old.gap.mean() < -15
     assert (new.gap.mean(), new.corrected_gap.mean()) == pytest.approx((0, 0), abs=1e-6)
     assert np.ptp(new.predicted_age - old.predicted_age) < 1e-6
     figures = card_of(adapted)["site_metrics"]
-    assert figures["after"]["mae"] < figures["before"]["mae"] - 2
+    assert figures["after"]["mae"] < figures["before"]["mae"] / 2
     assert figures["after"]["coverage"] > 0.8 > figures["before"]["coverage"]
     assert f"{figures['after']['mae']:.2f}" in said
 

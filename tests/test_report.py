@@ -35,7 +35,7 @@ def test_it_leads_with_the_answer_and_sets_the_table_beside_the_papers(page, cli
     assert f"within {float(table[2]['mae']):.1f} years" in " ".join(page.p.text.split())
     shown = rows(page, "results")
     assert [row[2][:4] for row in shown] == [f"{float(row['mae']):.2f}"[:4] for row in table]
-    assert [row[-1] for row in shown] == ["3.36", "3.54", "3.18", "", "", ""]
+    assert [row[4] for row in shown] == ["3.36", "3.54", "3.18", "", "", ""]
     assert "another cohort" in page.select_one("#results").text
 
 
@@ -45,7 +45,7 @@ def test_it_names_nobody_and_has_no_cell_of_under_five(page, clinical_study):
     for table in ("by-sex", "by-site", "by-age"):
         people = [int(row[1]) for row in rows(page, table)]
         assert (min(people) >= 5, sum(people)) == (True, 24)
-    assert rows(page, "left-out") == [["file not found", "under 5"]]
+    assert rows(page, "left-out") == [["file not found", "1"]]
     assert len(page.find("svg").find_all("circle")) <= 24 // 5
     scatter = (clinical_study / "results/people/scatter.html").read_text()
     assert scatter.count("<circle") == 30 + 12

@@ -15,7 +15,7 @@ SETTINGS = {
     "repeats": 2,
     "design": "kfold",
     "folds": 3,
-    "training": {"epochs": 30, "device": "cpu"},
+    "training": {"epochs": 120, "device": "cpu"},
     "batches": 2,
 }
 

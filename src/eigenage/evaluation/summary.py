@@ -5,6 +5,7 @@ from pathlib import Path
 
 from eigenage.cohort.exclusions import describe_causes
 from eigenage.cohort.scan import Row
+from eigenage.evaluation.results import LEVEL
 from eigenage.storage import Record
 
 
@@ -28,7 +29,9 @@ def verdict(result: Record) -> str:
     """How a row of the table stands against the first experiment."""
     if result.get("differs") == "yes":
         return "worse" if result["mae_difference"] > 0 else "better"
-    return "no clear difference" if "differs" in result else ""
+    if "differs" not in result:
+        return ""
+    return "within the seeds' spread" if result["p_holm"] < LEVEL else "no clear difference"
 
 
 def _cells(result: Record) -> tuple[str, ...]:
