@@ -34,6 +34,7 @@ benchmark: install
 	$(BENCHMARK)/imaging.py
 	$(BENCHMARK)/training.py
 	$(BENCHMARK)/cohorts.py
+	$(BENCHMARK)/predicting.py
 	$(BENCHMARK)/studies.py build/studies
 
 scale: install

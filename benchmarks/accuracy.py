@@ -26,10 +26,14 @@ def measure(folder, recipe, seed):
     settings["training"] = {"recipe": recipe}
     (study / "config.yaml").write_text(yaml.safe_dump(SETTINGS | settings))
     cost("run", study)
-    return read_rows(study / "results/results.csv")
+    # The quickest training is the one that other work on the machine disturbed least.
+    seconds = min(
+        float(read_rows(curve)[-1]["seconds"]) for curve in study.glob("results/curves/*/*")
+    )
+    return *read_rows(study / "results/results.csv"), seconds
 
 
-def cells(single, ensemble, mean_age, tissues):
+def cells(single, ensemble, mean_age, tissues, seconds):
     def number(row, column):
         return f"{float(row[column]):.2f}"
 
@@ -37,7 +41,7 @@ def cells(single, ensemble, mean_age, tissues):
         f"{number(single, 'mae')} ({number(single, 'mae_sd')})",
         "{} ({} to {})".format(*(number(ensemble, c) for c in ("mae", "mae_low", "mae_high"))),
         *(number(ensemble, "r"), number(tissues, "mae"), number(mean_age, "mae")),
-        f"{float(single['time_total_s']):.0f} s",
+        f"{seconds:.0f} s",
     )
 
 
@@ -45,7 +49,7 @@ if __name__ == "__main__":
     tables = {study: measure(Path(sys.argv[1]), *study) for study in STUDIES}
     columns = ("single (SD)", "ensemble (95% interval)", "r", "`tissue-ridge`", "`mean-age`")
     print_table(
-        ("recipe", "seed", *columns, "a training"),
+        ("recipe", "seed", *columns, "quickest training"),
         ((*study, *cells(*table)) for study, table in tables.items()),
     )
     paper, *tuned = (float(table[1]["mae"]) for table in tables.values())

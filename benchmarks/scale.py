@@ -58,7 +58,9 @@ def measure_first_run(study):
     yield "jobs", re.search(r"^total +(\d+)", planned.said, re.MULTILINE)[1]
     yield "`segment`, `project` and `qc`", cost("run", study, "--until", "qc")
     yield "`gather`", cost("run", study, "--until", "gather")
-    yield "`train`, `evaluate` and `results`", cost("run", study)
+    yield "`train` and `evaluate`", cost("run", study, "--until", "evaluate")
+    yield "`results`, with the models and the report", cost("run", study)
+    yield "report.html", f"{(study / 'results/report.html').stat().st_size / 1e6:.2f} MB"
 
 
 def measure_finished(study, size):

@@ -4,7 +4,6 @@ from math import nan
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from eigenage.cohort.scan import Identity, Scan
 from eigenage.evaluation.calibration import calibrated, coverage, cross_fitted, estimates
@@ -100,17 +99,28 @@ def test_a_groups_difference_is_net_of_age_sex_and_site_and_its_interval_holds()
         return cohort(ages, gaps, name, group=[name] * count, **labels)
 
     for _ in range(300):
-        rows += group_differences(drawn("c", 80, 20, 0.3, 0, 2), drawn("p", 25, 55, 0.7, 3, 5))
+        rows += group_differences(
+            drawn("c", 80, 20, 0.3, 0, 2), drawn("p", 25, 55, 0.7, 3, 5), ["c"]
+        )
     assert np.mean([row["difference"] for row in rows]) == pytest.approx(3, abs=0.2)
     assert 0.93 < np.mean([row["low"] < 3 < row["high"] for row in rows]) < 0.99
-    error = (rows[0]["high"] - rows[0]["difference"]) / stats.t.ppf(0.975, 24)
-    assert rows[0]["p"] == pytest.approx(2 * stats.t.sf(rows[0]["difference"] / error, 24))
+    assert all((row["p"] < 0.05) == (row["low"] > 0) for row in rows)
 
 
-def test_a_group_that_is_a_site_of_its_own_gets_no_difference():
-    ages = np.linspace(20, 80, 10)
-    controls, patients = (cohort(ages, ages % 3, n, group=[n] * 10, site=[n] * 10) for n in "cp")
-    assert group_differences(controls, patients) == [{"name": "p", "people": 10}]
+@pytest.mark.parametrize("shared", [0, 1, 2])
+def test_a_group_that_is_nearly_a_site_of_its_own_gets_no_difference(shared):
+    ages = np.linspace(20, 80, 30)
+    controls = cohort(ages, ages % 3, "c", site="A" * 30)
+    patients = cohort(ages, ages % 4, "p", group="p" * 30, site="A" * shared + "B" * 30)
+    assert group_differences(controls, patients, ["c"]) == [{"name": "p", "people": 30}]
+
+
+def test_a_rare_group_is_left_out_and_a_convert_counts_as_a_patient():
+    ages = np.linspace(20, 80, 12)
+    before = cohort(ages - 3, ages * 0, "p", group=["HC"] * 12)
+    after = cohort(ages, 5 + ages * 0, "p", group=["AD"] * 11 + ["rare"])
+    (row,) = group_differences(cohort(ages, ages * 0, "c"), before + after, ["hc"])
+    assert (row["name"], row["people"], row["difference"]) == ("AD", 11, pytest.approx(5))
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import subjects, write_files
 
 from eigenage.cohort.batches import make_batches
 from eigenage.cohort.exclusions import check_excluded_share
@@ -55,19 +56,18 @@ def test_kfold_would_train_on_a_split_columns_test_people_and_so_refuses():
         Design(5, 1, 0).check(rows_of([scan("a", split="test")]))
 
 
-def test_only_people_whose_every_scan_is_a_controls_are_trained_on():
-    groups = [("a", "HC"), ("b", "hc"), ("b", "MCI"), ("c", "")]
-    rows = rows_of(
-        replace(scan(name, str(n)), group=group) for n, (name, group) in enumerate(groups)
-    )
+def test_only_people_whose_every_row_is_a_controls_are_trained_on(tmp_path):
+    lines = ["a,1,50,HC", "b,1,50,hc", "b,2,55,MCI", "c,1,50,", "d,1,50,hc", "d,2,n/a,AD"]
+    table = write_files(tmp_path, {"t": "\n".join(["participant_id,run,age,group", *lines])}) / "t"
+    rows = subjects(table, t1_pattern="{participant_id}{run}")
 
     def controls(*names):
-        return [row.scan.is_control for row in with_controls_marked(rows, names)]
+        return [row.scan.is_control for row in with_controls_marked(rows, names)[:-1]]
 
-    assert controls(*USUAL_CONTROL_GROUPS) == [True, False, False, False]
-    assert controls("hc", "mci") == [True, True, True, False]
-    assert controls("all") == [True] * 4
-    with pytest.raises(EigenageError, match="groups are '', 'HC', 'MCI', 'hc', and none is"):
+    assert controls(*USUAL_CONTROL_GROUPS) == [True, False, False, False, False]
+    assert controls("hc", "mci") == [True, True, True, False, False]
+    assert controls("all") == [True] * 5
+    with pytest.raises(EigenageError, match="groups are '', 'AD', 'HC', 'MCI', 'hc', and none is"):
         controls("healthy")
 
 

@@ -134,6 +134,7 @@ def test_another_scanner_or_an_unseen_age_is_flagged(model, tmp_path):
         ("weights.safetensors", lambda old: old[:-1] + b"?", "missing, damaged, or not the one"),
         ("card.json", lambda old: old[:300], "card.json is damaged"),
         ("card.json", lambda old: old.replace(b'"format": 1', b'"format": 2'), "a newer eigenage"),
+        ("card.json", lambda old: old.replace(b'"read": ', b'"read": 9'), "another version of"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused(model, name, change, message):
@@ -155,6 +156,10 @@ def test_calibrating_undoes_a_sites_offset_using_its_controls_alone(model, clini
     assert old.gap.mean() < -15
     assert (new.gap.mean(), new.corrected_gap.mean()) == pytest.approx((0, 0), abs=1e-6)
     assert np.ptp(new.predicted_age - old.predicted_age) < 1e-6
+    (young,) = load_model(adapted).predict(
+        write_study(tmp_path / "young", [clinical_rows[1] | {"age": 30}]) / "subjects.tsv"
+    )["flags"]
+    assert "age outside the calibration range of 40 to 100" in young
     figures = card_of(adapted)["site_metrics"]
     assert figures["after"]["mae"] < figures["before"]["mae"] / 2
     assert figures["after"]["coverage"] > 0.8 > figures["before"]["coverage"]

@@ -11,9 +11,9 @@ USUAL_CONTROL_GROUPS = ("control", "controls", "ctrl", "healthy", "hc", "cn")
 
 
 def with_controls_marked(rows: Sequence[Row], control_groups: Sequence[str]) -> list[Row]:
-    """A person is a control only if all their scans are, so that they stay in one set."""
+    """A person is a control only if all their rows say so, so that they stay in one set."""
     names = {name.casefold() for name in control_groups}
-    groups = {row.scan.group for row in rows if row.scan and row.scan.group is not None}
+    groups = {row.group for row in rows if row.group is not None}
     others = set()
     if groups and EVERYONE not in names:
         if names.isdisjoint(map(str.casefold, groups)):
@@ -22,8 +22,8 @@ def with_controls_marked(rows: Sequence[Row], control_groups: Sequence[str]) -> 
                 "the control group. Name it as control_group, or use everyone with the name "
                 f"`{EVERYONE}`."
             )
-        scans = (row.scan for row in rows if row.scan)
-        others = {s.identity.person for s in scans if (s.group or "").casefold() not in names}
+        outside = {group for group in groups if group.casefold() not in names}
+        others = {row.identity.person for row in rows if row.group in outside}
 
     def marked(row: Row) -> Row:
         if row.scan and row.identity.person in others:

@@ -14,6 +14,7 @@ from eigenage.cohort.values import (
     Values,
     check_fits_header,
     given,
+    group_in,
     parse_age,
     scan_row,
     unit_in,
@@ -60,7 +61,7 @@ def table_rows(table: Table, inputs: InputSettings, config_folder: Path) -> Iter
             source = _source(values, finders, table.path.parent)
             yield scan_row(line, identity, partial(parse_age, age), source, values, inputs)
         except UnusableScanError as error:
-            yield Row(line, identity, reason=str(error))
+            yield Row(line, identity, reason=str(error), group=group_in(values))
 
 
 def _is_about_nobody(identity: Identity, values: Values) -> bool:

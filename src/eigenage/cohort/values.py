@@ -87,15 +87,20 @@ def scan_row(
 ) -> Row:
     """A scan to predict does without an age; the row then says why it has none."""
     sex, site = SEXES.get(given(values, "sex").lower(), given(values, "sex")), given(values, "site")
-    group = given(values, "group") if "group" in values else None
-    split = _split(values) if inputs.is_for_training else None
+    group, split, years, reason = group_in(values), None, nan, ""
     try:
-        years, reason = age(), ""
+        split = _split(values) if inputs.is_for_training else None
+        years = age()
     except UnusableScanError as error:
         if inputs.is_for_training:
-            raise
-        years, reason = nan, "" if str(error) == "no age" else str(error)
-    return Row(line, identity, Scan(identity, years, source, split, sex, site, group), reason)
+            return Row(line, identity, reason=str(error), group=group)
+        reason = "" if str(error) == "no age" else str(error)
+    scan = Scan(identity, years, source, split, sex, site, group)
+    return Row(line, identity, scan, reason, group=group)
+
+
+def group_in(values: Values) -> str | None:
+    return given(values, "group") if "group" in values else None
 
 
 def _split(values: Values) -> str | None:

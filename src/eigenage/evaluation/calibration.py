@@ -12,7 +12,7 @@ from eigenage.learning.card import Calibration
 from eigenage.storage import Record, digest
 
 COVERAGE_PERCENT = 90
-MIN_PEOPLE = 9  # the fewest among whom a 90% quantile exists
+MIN_CONTROLS = 9  # the fewest among whom a 90% quantile exists
 CROSS_FITTING_PARTS = 10
 ESTIMATES = ("predicted_age", "lower", "upper", "gap", "corrected_gap", "interval_note")
 
@@ -21,8 +21,8 @@ def calibrated(predicted: Doubles, ages: Doubles, fits_offset: bool = False) -> 
     """From one scan of each person. The interval is split conformal."""
     people, gaps = len(ages), predicted - ages
     offset = -float(gaps.mean()) if fits_offset and people else 0
-    if people < MIN_PEOPLE:
-        note = f"no interval or corrected gap: {people} held-out controls, of {MIN_PEOPLE} needed"
+    if people < MIN_CONTROLS:
+        note = f"no interval or corrected gap: {people} held-out controls, of {MIN_CONTROLS} needed"
         return Calibration(people=people, offset=offset, note=note)
     # With an offset, each error is what it would have been under the others' offset.
     errors = np.abs(gaps + offset) * (people / (people - 1) if fits_offset else 1)

@@ -1,6 +1,7 @@
 """What a model has seen, and whether a scan or an age lies outside it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import product
 from math import ceil, floor, isnan
 
 import numpy as np
@@ -20,13 +21,12 @@ def summarised_ages(ages: Sequence[float]) -> Ages:
     )
 
 
-def unfamiliar(measures: Record, row: Record, ages: Ages, known: Sequence[Norms]) -> str:
+def unfamiliar(
+    measures: Record, row: Record, ages: Mapping[str, tuple[int, int]], known: Sequence[Norms]
+) -> str:
     """For a row with its `age` and `predicted_age`. A scan need only be like one known cohort's."""
-    texts = [
-        flag.text for flag in min((flags_against(norms, measures) for norms in known), key=len)
-    ]
-    low, high = ages.range
-    for name in ("age", "predicted_age"):
+    texts = [flag.text for flag in min((flags_against(n, measures) for n in known), key=len)]
+    for (whose, (low, high)), name in product(ages.items(), ("age", "predicted_age")):
         if not (isnan(row[name]) or low <= row[name] <= high):
-            texts.append(f"{name.replace('_', ' ')} outside the training range of {low} to {high}")
+            texts.append(f"{name.replace('_', ' ')} outside the {whose} range of {low} to {high}")
     return "; ".join(texts)

@@ -64,10 +64,10 @@ class Ensemble:
     def _predictions(
         self, split: str, scans: list[Scan], told: list[Record], networks: list[int]
     ) -> list[Prediction]:
-        seen = self._seen
+        seen, ages = self._seen, {"training": self._seen.ages.range}
         for scan, cells, count in zip(scans, told, networks, strict=True):
             cells |= {"experiment": self.name, "split": split, "age": scan.age, "networks": count}
-            cells["flags"] = unfamiliar(seen.measures[scan.key], cells, seen.ages, [seen.norms])
+            cells["flags"] = unfamiliar(seen.measures[scan.key], cells, ages, [seen.norms])
         return list(map(Prediction, scans, told))
 
 

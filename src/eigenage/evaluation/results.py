@@ -115,7 +115,9 @@ def _add_comparisons(rows: Sequence[Record], results: Sequence[Result]) -> None:
         row |= {"compared_with": first.experiment, "mae_difference": float(differences[n].mean())}
         row |= {"difference_low": intervals[n][0], "difference_high": intervals[n][1]}
         by_seed = result.mae_by_repeat() - first.mae_by_repeat()
-        row |= {"p": p_values[n], "difference_sd": by_seed[1:].size and float(by_seed.std(ddof=1))}
+        row["p"] = p_values[n]
+        if len(by_seed) > 1:
+            row["difference_sd"] = float(by_seed.std(ddof=1))
     repeats = len(single.mae_by_repeat())
     for kind in ("single", "ensemble", "baseline"):
         _judge([row for row, result, _ in pairs if result.kind == kind], repeats)
@@ -123,8 +125,6 @@ def _add_comparisons(rows: Sequence[Record], results: Sequence[Result]) -> None:
 
 def _judge(family: Sequence[Record], repeats: int) -> None:
     for row, p_holm in zip(family, holm([row["p"] for row in family]), strict=True):
-        luck = SEED_ERRORS * row["difference_sd"] / repeats**0.5
+        luck = SEED_ERRORS * row.get("difference_sd", 0) / repeats**0.5
         differs = p_holm < LEVEL and abs(row["mae_difference"]) > luck
         row |= {"p_holm": p_holm, "differs": "yes" if differs else "no"}
-        if repeats == 1:
-            row["difference_sd"] = None

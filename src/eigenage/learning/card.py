@@ -28,6 +28,7 @@ class Calibration(Part):
     half_width: float | None = None  # of the 90% interval
     gap_slope: float | None = None  # the gap's trend with age
     gap_intercept: float | None = None
+    site_ages: tuple[int, int] | None = None  # the range of a new site's controls, in fives
     note: str = ""  # why there is no interval, or what it is worth
 
 

@@ -35,7 +35,7 @@ def fit(
         state.end_epoch(Epoch(number, train_loss, loss, mae, state.seconds))
     if (best := state.best) is None:
         raise EigenageError(
-            f"{training.label} diverged: no loss was finite. Lower training.learning_rate."
+            f"{training.label} diverged: its loss is not finite. Lower training.learning_rate."
         )
     state.network.load_state_dict(state.best_weights)
     return best

@@ -1,4 +1,4 @@
-"""A study that starts from a saved model must see scans as that model did."""
+"""A study that starts from a saved model must have its grid, channels and recipe."""
 
 from collections.abc import Mapping
 from pathlib import Path

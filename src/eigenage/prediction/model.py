@@ -16,7 +16,7 @@ import torch
 from eigenage.cohort.scan import IDENTITY_COLUMNS, Row
 from eigenage.cohort.source import Source
 from eigenage.config_file import checked
-from eigenage.errors import UnusableScanError
+from eigenage.errors import EigenageError, UnusableScanError
 from eigenage.evaluation.calibration import estimates
 from eigenage.evaluation.familiarity import unfamiliar
 from eigenage.imaging.files import decode_image
@@ -28,7 +28,7 @@ from eigenage.learning.saved_weights import read_weights
 from eigenage.learning.stored_networks import with_weights
 from eigenage.learning.tuned import new_network
 from eigenage.prediction.inputs import PredictionInputs, rows_to_predict
-from eigenage.preprocessing import ScanKind, Segmenter
+from eigenage.preprocessing import VERSIONS, ScanKind, Segmenter
 from eigenage.progress import with_progress
 from eigenage.projection.project import project
 from eigenage.storage import Record
@@ -52,6 +52,12 @@ class Model:
         self.folder, self.card = folder, read_card(folder)
         card = self.card
         self._preprocessing = replace(card.preprocessing, segmenter=segmenter or card.segmenter)
+        for step in ("read", "project", self._preprocessing.segmenter):
+            if card.algorithm_versions.get(step) != VERSIONS[step]:
+                raise EigenageError(
+                    f"{folder} needs another version of the step `{step}`. Open it with eigenage "
+                    f"{card.software.get('eigenage')} or newer."
+                )
         counts = list(map(len, card.experiment.channels))
         with torch.device("meta"):  # so that no weights are drawn only to be replaced
             empty = [
@@ -112,5 +118,8 @@ class Model:
     def _told(self, source: Source, age: float) -> Record:
         predicted, measured = self.read(source)
         card, cells = self.card, estimates(self.card.calibration, predicted, age)
-        flags = unfamiliar(measured, cells | {"age": age}, card.training_ages, card.known_scans)
+        ages = {"training": card.training_ages.range}
+        if card.calibration.site_ages:  # part of an offset is the age bias at those ages
+            ages["calibration"] = card.calibration.site_ages
+        flags = unfamiliar(measured, cells | {"age": age}, ages, card.known_scans)
         return cells | {"flags": flags}

@@ -10,6 +10,7 @@ from eigenage.evaluation.results import results_table, write_table
 from eigenage.evaluation.summary import closing_summary
 from eigenage.evaluation.tested import in_set
 from eigenage.gathering.screening import Screening
+from eigenage.learning.card import CARD
 from eigenage.planning.study import Study
 from eigenage.report.page import write_report, write_scatter
 from eigenage.storage import read_record
@@ -42,4 +43,6 @@ def write_results(
     write_report(report, study, screening, seen, table, first, records[first.name]["saliency"])
     write_scatter(scatter, first)
     print(closing_summary(table, screening.rows, folder))
+    for card in sorted(set(folder.glob(f"models/*/{CARD}")) - set(files)):
+        print(f"{card.parent} is not from this run, and was left as it is.")
     return [*files, *folder.glob("curves/*/*.csv")]

@@ -55,7 +55,7 @@ def write_report(
         ],
         error_tables=error_tables(tested),
         has_patients=bool(applied),
-        groups=group_differences(tested, applied),
+        groups=group_differences(tested, applied, study.config.control_group),
         retest=reliability(tested),
         left_out=_left_out(screening.rows),
         channels=average_channels(seen.trained, screening, study.store),
@@ -74,10 +74,13 @@ def _answer(tested: Sequence[Prediction]) -> Record:
     scans, rows = Tested([each.scan for each in tested]), [each.cells for each in tested]
     errors = np.abs([[row["gap"] for row in rows]])
     answer: Record = metrics(rows) | {"people": people(tested), "slopes": {}}
+    answer["is_enough"] = (
+        answer["people"] >= MIN_PEOPLE
+    )  # or an interval's ends are people's errors
     answer["interval"] = bootstrap_intervals(errors, scans.people)[0]
     answer["ages"] = summarised_ages(scans.ages.tolist()).range
     for column in ("gap", "corrected_gap"):
-        if np.ptp(scans.ages) and all(column in row for row in rows):
+        if answer["is_enough"] and np.ptp(scans.ages) and all(column in row for row in rows):
             answer["slopes"][column] = np.polyfit(scans.ages, [row[column] for row in rows], 1)[0]
     return answer
 

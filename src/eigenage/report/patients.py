@@ -1,5 +1,6 @@
 """Each other group's gap against the test controls', adjusted for age, sex and site."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,18 +9,22 @@ from eigenage.evaluation.calibration import first_scans
 from eigenage.evaluation.predictions import Prediction
 from eigenage.evaluation.statistics import Doubles, holm
 from eigenage.privacy import MIN_PEOPLE
-from eigenage.report.subgroups import by_label
 from eigenage.storage import Record
 
 
-def group_differences(controls: Sequence[Prediction], others: Sequence[Prediction]) -> list[Record]:
+def group_differences(
+    controls: Sequence[Prediction], others: Sequence[Prediction], control_groups: Sequence[str]
+) -> list[Record]:
     """One scan a person. A row has no `difference` if the group's effect can't be told apart."""
-    controls = _firsts(controls)
-    if len(controls) < MIN_PEOPLE:
-        return []
+    controls, groups = _firsts(controls), defaultdict(list)
+    # Someone who was a control at first counts from their first scan as a patient.
+    healthy = {name.casefold() for name in control_groups}
+    for each in _firsts([p for p in others if (p.scan.group or "").casefold() not in healthy]):
+        groups[each.scan.group or "not given"].append(each)
     rows: list[Record] = [
         {"name": name, "people": len(group)} | _adjusted_difference(controls, group)
-        for name, group in by_label(_firsts(others), lambda scan: scan.group or "").items()
+        for name, group in sorted(groups.items())
+        if min(len(controls), len(group)) >= MIN_PEOPLE
     ]
     tested = [row for row in rows if "p" in row]
     for row, p_holm in zip(tested, holm([row["p"] for row in tested]), strict=True):
@@ -43,11 +48,14 @@ def _adjusted_difference(controls: Sequence[Prediction], group: Sequence[Predict
     if rank == np.linalg.matrix_rank(design[:, 1:]) or rank >= len(everyone) - 1:
         return {}
     solver = np.linalg.pinv(design, rtol=1e-10)
+    # Where groups barely share a site, the difference rests on the few people who do.
+    people_in_effect = np.sum(solver[0] ** 2) ** 2 / np.sum(solver[0] ** 4)
+    if people_in_effect < MIN_PEOPLE - 1:
+        return {}
     coefficients, leverages = solver @ gaps, np.einsum("ij,ji->i", design, solver)
     residuals = (gaps - design @ coefficients) / (1 - leverages).clip(min=1e-6)
     difference, error = float(coefficients[0]), float(np.linalg.norm(solver[0] * residuals))
-    # The smaller group limits how well the error is known.
-    freedom = min(len(controls) - 1, len(group) - 1, len(everyone) - rank)
+    freedom = min(people_in_effect - 1, len(everyone) - rank)
     margin = float(stdtrit(freedom, 0.975)) * error
     p = 2 * float(stdtr(freedom, -abs(difference) / max(error, 1e-12)))
     return {

@@ -10,6 +10,7 @@ from PIL import Image
 
 from eigenage.channels import AXES, PAPER_CHANNELS
 from eigenage.cohort.scan import Scan
+from eigenage.evaluation.calibration import first_scans
 from eigenage.gathering.screening import Screening
 from eigenage.imaging.volume import box_at
 from eigenage.privacy import MIN_PEOPLE
@@ -26,8 +27,7 @@ def average_channels(
     scans: Sequence[Scan], screening: Screening, store: Store
 ) -> dict[str, list[str]]:
     """By channel, a PNG for each view. Pixels that too few people's brains cover are blank."""
-    ordered = sorted(scans, key=lambda scan: scan.key)
-    chosen = list({scan.identity.person: scan for scan in ordered}.values())[:PEOPLE]
+    chosen = sorted((scans[n] for n in first_scans(scans)), key=lambda scan: scan.key)[:PEOPLE]
     if len(chosen) < MIN_PEOPLE:
         return {}
     pictures: dict[str, list[str]] = {channel: [] for channel in CHANNELS}
