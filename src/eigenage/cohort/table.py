@@ -58,6 +58,8 @@ def table_rows(table: Table, inputs: InputSettings, config_folder: Path) -> Iter
             check_fits_header(values)
             if not identity.participant_id:
                 raise UnusableScanError("no participant_id")
+            if inputs.is_for_training:
+                parse_age(age)  # of two faults, the age's is named
             source = _source(values, finders, table.path.parent)
             yield scan_row(line, identity, partial(parse_age, age), source, values, inputs)
         except UnusableScanError as error:
