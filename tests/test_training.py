@@ -111,7 +111,7 @@ def test_a_tuned_prediction_blends_the_network_and_a_ridge_fitted_to_training_sc
     shares = np.linspace(0, 1, 1001)[:, None]
     errors = (1 - shares) * parts["validation", 0] + shares * parts["validation", 1]
     best = shares[np.square(errors).sum(axis=1).argmin(), 0]
-    assert share == pytest.approx((8 * best + 100 * 0.5) / 108, abs=1e-3)
+    assert share == pytest.approx((8 * best + 100 * 0.25) / 108, abs=1e-3)
 
     features = []  # at 8 mm, each pixel is one
     for axis, names in enumerate(EXPERIMENT.channels):

@@ -16,6 +16,8 @@ from eigenage.preprocessing import Grid, Recipe, Shape
 NORM_MOMENTUM = 0.1  # the paper's 0.01 takes 500 steps to settle
 RIDGE_PIXEL_MM = 8
 MAX_RIDGE_FEATURES = 6000
+# Under a half, since an ensemble averages its networks' noise away, and the ridge has little.
+USUAL_RIDGE_SHARE = 0.25
 SCANS_TO_TRUST = 100  # with this many to validate on, they decide half of the blend
 
 
@@ -67,7 +69,7 @@ class TunedNetwork(AgeNetwork):
 
     @torch.no_grad()
     def blend_on(self, validation: ScanSet) -> None:
-        """The share with the least squared error, drawn towards a half if the scans are few."""
+        """The share with the least squared error, drawn to the usual if the scans are few."""
         self.eval()
         pairs = [
             torch.stack([self(batch.views), self._ridge(self._standardised(batch.views))])
@@ -75,9 +77,9 @@ class TunedNetwork(AgeNetwork):
         ]
         network, ridge = torch.cat(pairs, dim=1)
         apart = ridge - network
-        best = (apart @ (validation.ages - network) / (apart @ apart)).nan_to_num(0.5).clamp(0, 1)
+        best = (apart @ (validation.ages - network) / (apart @ apart)).nan_to_num().clamp(0, 1)
         trust = len(validation) / (len(validation) + SCANS_TO_TRUST)
-        self.ridge_share.copy_(0.5 + trust * (best - 0.5))
+        self.ridge_share.copy_(USUAL_RIDGE_SHARE + trust * (best - USUAL_RIDGE_SHARE))
 
     def _standardised(self, views: Sequence[Tensor]) -> list[Tensor]:
         scales = self.channel_scales.split(self._counts)
