@@ -138,6 +138,7 @@ def test_check_names_conflicting_rows_and_a_shared_file_before_any_run(people, t
     assert shared.endswith("[synthetic-02, copy]")
 
 
+@pytest.mark.slow
 def test_a_head_is_left_out_until_deepbet_is_installed(real_data, six_people, tmp_path):
     head = {"participant_id": "head", "age": 25, "t1": real_data / "head/aomic-0001.nii.gz"}
     study = write_study(tmp_path, [*six_people, head | {"split": "test"}], max_excluded_share=0.2)

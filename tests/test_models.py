@@ -145,14 +145,18 @@ def test_a_damaged_or_newer_model_is_refused(model, name, change, message):
 
 def test_calibrating_undoes_a_sites_offset_using_its_controls_alone(model, clinical_rows, tmp_path):
     # At this site everyone is twenty years older than they look.
-    site = [row | {"age": row["age"] + 20} for row in clinical_rows if row["split"] in ("test", "")]
+    site = [
+        row | {"age": row["age"] + 20} for row in clinical_rows if row["split"] in ("test", "")
+    ][:-1]
     table, adapted = write_study(tmp_path / "site", site) / "subjects.tsv", tmp_path / "adapted"
     before = contents(model)
     said = eigenage("calibrate", model, table, "-o", adapted)
     assert contents(model) == before
     assert "from 24 controls" in said
 
-    old, new = (load_model(folder).predict(table)[:24] for folder in (model, adapted))
+    is_control = [row["group"] == "Control" for row in site]
+    everyone = load_model(model).predict(table)[is_control]
+    old, new = everyone[:24], load_model(adapted).predict(table)[:24]  # their first scans
     assert old.gap.mean() < -15
     assert (new.gap.mean(), new.corrected_gap.mean()) == pytest.approx((0, 0), abs=1e-6)
     assert np.ptp(new.predicted_age - old.predicted_age) < 1e-6
@@ -161,7 +165,10 @@ def test_calibrating_undoes_a_sites_offset_using_its_controls_alone(model, clini
     )["flags"]
     assert "age outside the calibration range of 40 to 100" in young
     figures = card_of(adapted)["site_metrics"]
-    assert figures["after"]["mae"] < figures["before"]["mae"] / 2
+    assert figures["before"]["mae"] == pytest.approx(everyone.gap.abs().mean(), abs=1e-3)
+    # Cross-fitted, it is a little above the error under an offset that saw everyone.
+    fitted = (everyone.gap - old.gap.mean()).abs().mean()
+    assert fitted < figures["after"]["mae"] < 1.15 * fitted
     assert figures["after"]["coverage"] > 0.8 > figures["before"]["coverage"]
     assert f"{figures['after']['mae']:.2f}" in said
 

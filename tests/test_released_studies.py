@@ -10,6 +10,7 @@ import eigenage
 RELEASES = ["f520e16"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("commit", RELEASES)
 def test_its_maps_channels_and_networks_are_kept(commit, people, tmp_path):
     archive = tmp_path / "release.tar"

@@ -51,4 +51,5 @@ class Saliency:
 
 
 def _shrunk(image: Tensor) -> Tensor:
-    return functional.avg_pool2d(image[None], ceil(max(image.shape) / MAX_SIDE))[0]
+    """By an even factor, which also hides the chequering that strides of 2 give a gradient."""
+    return functional.avg_pool2d(image[None], 2 * ceil(max(image.shape) / MAX_SIDE / 2))[0]

@@ -15,7 +15,7 @@ from eigenage.report.charts import Chart, Series
 from eigenage.report.subgroups import by_age
 from eigenage.storage import Record
 
-CURVE_POINTS = 100
+CURVE_POINTS = 30
 SCATTER_POINTS = 3000
 AGE, PREDICTED = "true age (years)", "predicted age (years)"
 
