@@ -27,8 +27,10 @@ WORK = {
     "imaging": 't1 = decode_image((scratch / "t1.nii").read_bytes()).volume; '
     'write_map(scratch / "map", segmentation(t1, "t1", "builtin").grey, "")',
     "projection": "from eigenage.preprocessing import Grid; "
+    "from eigenage.imaging.placement import place; "
     'project(place(read_map(scratch / "map"), Grid((26, 32, 32), 8)), 0, ("moment1",))',
-    "learning": "TrainingState(AgeNetwork((208, 256, 256), (2, 2, 2)), 0.003)",
+    "learning": "from eigenage.config import TrainingSettings as S; "
+    "TrainingState(AgeNetwork((208, 256, 256), (2, 2, 2)), S(), schedule(S(), 100))",
 }
 
 

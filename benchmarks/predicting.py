@@ -11,7 +11,7 @@ from measuring import cost, print_table, python_cost, real_scans, typical_cost
 
 from eigenage.demo.cohort import write_cohort
 
-MANY = (31, 121)
+MANY = (11, 61)
 IN_PYTHON = "import eigenage, sys; eigenage.load_model(sys.argv[1]).predict(sys.argv[2])"
 
 
