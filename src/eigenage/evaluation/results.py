@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 
@@ -32,18 +33,20 @@ class Result:
     members: Members
     tested: Tested
 
+    @cached_property
+    def by_repeat(self) -> Doubles:
+        return self.tested.by_repeat(self.members)
+
     def predictions(self) -> Doubles:
         """A row for each repeat if the repeats are scored singly, or else their mean."""
-        by_repeat = self.tested.by_repeat(self.members)
+        by_repeat = self.by_repeat
         return by_repeat if self.kind == "single" else by_repeat.mean(axis=0, keepdims=True)
 
     def errors(self) -> Doubles:
         return np.asarray(np.abs(self.predictions() - self.tested.ages).mean(axis=0))
 
     def mae_by_repeat(self) -> Doubles:
-        return np.asarray(
-            np.abs(self.tested.by_repeat(self.members) - self.tested.ages).mean(axis=1)
-        )
+        return np.asarray(np.abs(self.by_repeat - self.tested.ages).mean(axis=1))
 
 
 def results_table(
@@ -118,7 +121,7 @@ def _add_comparisons(rows: Sequence[Record], results: Sequence[Result]) -> None:
         row["p"] = p_values[n]
         if len(by_seed) > 1:
             row["difference_sd"] = float(by_seed.std(ddof=1))
-    repeats = len(single.mae_by_repeat())
+    repeats = len(single.by_repeat)
     for kind in ("single", "ensemble", "baseline"):
         _judge([row for row, result, _ in pairs if result.kind == kind], repeats)
 

@@ -25,14 +25,14 @@ class Tested:
     def people(self) -> People:
         return np.unique([scan.identity.person for scan in self.scans], return_inverse=True)[1]
 
-    def by_repeat(self, members: Members, split: str = "test") -> Doubles:
+    def by_repeat(self, members: Members) -> Doubles:
         """(repeats, scans). With kfold, a repeat's members cover the cohort between them."""
         repeats: dict[int, dict[str, float]] = {}
         for member in members:
-            repeats.setdefault(member["repeat"], {}).update(member[split])
+            repeats.setdefault(member["repeat"], {}).update(member["test"])
         return np.array([[ages[scan.key] for scan in self.scans] for ages in repeats.values()])
 
 
-def in_set(scans: Sequence[Scan], members: Members, split: str = "test") -> Tested:
-    keys = {key for member in members for key in member[split]}
+def in_set(scans: Sequence[Scan], members: Members) -> Tested:
+    keys = {key for member in members for key in member["test"]}
     return Tested([scan for scan in scans if scan.key in keys])
