@@ -6,12 +6,10 @@ import shutil
 
 import pytest
 import yaml
-from changing_study import fault
 from helpers import (
     QUICK_STUDY,
     contents,
     eigenage,
-    jobs,
     nifti,
     results,
     run,
@@ -139,12 +137,10 @@ def test_check_names_conflicting_rows_and_a_shared_file_before_any_run(people, t
 
 
 @pytest.mark.slow
-def test_a_head_is_left_out_until_deepbet_is_installed(real_data, six_people, tmp_path):
+def test_a_whole_head_is_stripped_and_used(real_data, six_people, tmp_path):
     head = {"participant_id": "head", "age": 25, "t1": real_data / "head/aomic-0001.nii.gz"}
-    study = write_study(tmp_path, [*six_people, head | {"split": "test"}], max_excluded_share=0.2)
-    run(study, "--until", "qc", **fault("without:deepbet"))
-    assert "pip install deepbet" in results(study, "people/qc.csv")[-1]["reason"]
-    assert jobs(run(study), "segment") == 1
+    study = write_study(tmp_path, [*six_people, head | {"split": "test"}])
+    run(study)
     row = results(study, "people/qc.csv")[-1]
     assert (row["status"], row["input"]) == ("ok", "head")
     assert results(study, "results.csv")[0]["n_test"] == "3"

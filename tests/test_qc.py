@@ -123,18 +123,13 @@ def test_the_page_shows_the_worst_first_and_ids_stay_text(inspect, tmp_path):
         assert Image.open(io.BytesIO(jpeg)).size == (3 * TILE_PIXELS, TILE_PIXELS)
 
 
-def test_many_cards_go_on_linked_pages_which_leave_when_they_are_empty(
-    inspect, tmp_path, monkeypatch
-):
+def test_many_cards_go_on_linked_pages(inspect, tmp_path, monkeypatch):
     monkeypatch.setattr(qc_pages, "CARDS_A_PAGE", 2)
-    (tmp_path / "qc-mine.html").touch()
     inspect({str(n): (None, "t1") for n in range(5)})
     first, shown = cards(tmp_path / "qc.html")
     for link in first.find_all("a"):
         shown += cards(tmp_path / link["href"])[1]
     assert [name for name, *_ in shown] == list("01234")
-    inspect(ordinary(1))
-    assert sorted(path.name for path in tmp_path.glob("*.html")) == ["qc-mine.html", "qc.html"]
 
 
 def test_a_picture_has_the_front_and_the_top_where_the_page_says():

@@ -36,8 +36,6 @@ elif kind == "upgraded":
     from eigenage.preprocessing import VERSIONS
 
     VERSIONS[detail] += 1
-elif kind == "without":
-    sys.modules[detail] = None
 elif is_job and kind in ("killed", "full"):
     Path.write_bytes = write_until_fault
 elif is_job:

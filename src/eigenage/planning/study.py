@@ -17,7 +17,7 @@ from eigenage.errors import EigenageError, UnusableScanError
 from eigenage.imaging.fsl_path import find_fast, fsl_environment
 from eigenage.learning.plan import Training
 from eigenage.planning.fine_tuning import config_and_start
-from eigenage.preprocessing import ScanKind, can_strip
+from eigenage.preprocessing import ScanKind
 from eigenage.storage import digest, replacing
 from eigenage.store import Store, hash_image
 
@@ -49,7 +49,8 @@ class Study:
     @cached_property
     def batch_stamps(self) -> dict[str, str]:
         """Each changes when the batch's files, or what is done to them, may have changed."""
-        settings = {kind: self._reading_settings(kind) for kind in get_args(ScanKind)}
+        steps = self.store.preprocessing.inspection_settings
+        settings = {kind: digest(steps(kind)) for kind in get_args(ScanKind)}
         return {
             name: digest([(key, file.stamp(), settings[file.kind]) for key, file in batch.items()])
             for name, batch in self.batches.items()
@@ -100,12 +101,6 @@ class Study:
             sources = (source for name in batches for source in self.batches[name].values())
             if any(map(self._needs_segmenting, sources)):
                 raise
-
-    def _reading_settings(self, kind: ScanKind) -> str:
-        # Whole heads that were left out get another look once they can be stripped.
-        return digest(
-            self.store.preprocessing.inspection_settings(kind), kind == "t1" and can_strip()
-        )
 
     def _needs_segmenting(self, source: Source) -> bool:
         if source.kind != "t1":
