@@ -4,13 +4,14 @@ from snakemake.utils import min_version
 
 from eigenage.channels import AXES
 from eigenage.learning.card import CARD, WEIGHTS
-from eigenage.planning import controller
+from eigenage.planning import controller, notices
 from eigenage.planning.gpus import local_gpus
 from eigenage.planning.jobs import COHORT, FOLD, Jobs
 from eigenage.planning.needs import Needs
 from eigenage.planning.study import Study
 from eigenage.progress import explain_failure, plain_errors
 from eigenage.receipts import LOGS
+from eigenage.results_folder import MODELS, opened_ledger
 
 min_version("9.27")
 
@@ -23,6 +24,7 @@ with plain_errors():
     if workflow.is_main_process:
         study = Study(config, workflow.configfiles[0])
         study.check_cohort()
+        notices.at_start(study)
     else:
         study = Study.frozen()
 jobs, needs, started = Jobs(study), Needs(study), time.time()

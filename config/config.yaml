@@ -7,6 +7,8 @@ inputs:
   # The table's own headers for our columns, where they differ: {participant_id: IXI_ID, age: Age
   # at scan}.
   columns: {}
+  # What the ages count: years, months, weeks or days. null is years, or what a BIDS sidecar says.
+  age_unit: null
   # Each T1's path, made from the table's columns, in place of a t1 column:
   # "t1/{participant_id}.nii.gz".
   t1_pattern: null
@@ -23,8 +25,8 @@ inputs:
   # A file with one id a line. These people are left out, without a trace.
   withdrawals: null
 
-# If the table has a group column: the groups to train and test on, in any letter case, or all.
-# Everyone else is only predicted.
+# The labels in the group column of the people to train and test on, in any letter case.
+# Everyone else is only predicted. With all, everyone is a control.
 control_group: [control, controls, ctrl, healthy, hc, cn]
 
 # What finds grey matter in a T1: builtin, or fsl for FSL's `fast`.

@@ -8,7 +8,7 @@ from helpers import subjects, write_files
 
 from eigenage.cohort.batches import make_batches
 from eigenage.cohort.exclusions import check_excluded_share
-from eigenage.cohort.groups import USUAL_CONTROL_GROUPS, with_controls_marked
+from eigenage.cohort.groups import USUAL_CONTROL_GROUPS, check_groups, with_controls_marked
 from eigenage.cohort.scan import Identity, Row, Scan
 from eigenage.cohort.source import Source
 from eigenage.cohort.splits import Design
@@ -68,7 +68,7 @@ def test_only_people_whose_every_row_is_a_controls_are_trained_on(tmp_path):
     assert controls("hc", "mci") == [True, True, True, False, False]
     assert controls("all") == [True] * 5
     with pytest.raises(EigenageError, match="groups are '', 'AD', 'HC', 'MCI', 'hc', and none is"):
-        controls("healthy")
+        check_groups(rows, {}, ["healthy"])
 
 
 def test_a_patient_is_predicted_by_the_networks_that_would_have_tested_them():

@@ -60,7 +60,7 @@ def test_the_table_follows_from_the_predictions_and_the_splits(study, sets):
 
 def test_the_papers_recipe_keeps_the_best_network_on_its_learning_curve(six_people, tmp_path):
     run(write_study(tmp_path, six_people, training=QUICK_STUDY["training"] | {"recipe": "paper"}))
-    curve = results(tmp_path, "curves/eigen1-2/0.csv")
+    curve = results(tmp_path, "people/curves/eigen1-2/0.csv")
     best = min(curve, key=lambda epoch: float(epoch["validation_loss"]))
     gaps = [
         abs(float(row["predicted_age"]) - float(row["age"]))

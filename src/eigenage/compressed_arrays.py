@@ -28,7 +28,6 @@ def read_compressed(path: Path, *names: str) -> tuple[dict[str, NDArray[Any]], R
     try:
         contents = {name: isal_zlib.decompress(array.data) for name, array in deflated.items()}
     except isal_zlib.error as error:  # type: ignore[misc]
-        path.unlink(missing_ok=True)  # at its right size, it would pass for sound
         raise damaged(path) from error
     return {
         name: np.frombuffer(content, record["dtype"]).reshape(record["shape"])

@@ -48,6 +48,7 @@ ChannelChoice = Annotated[
 Column = Literal[
     "participant_id", "session", "run", "age", "t1", "gm", "split", "sex", "site", "group"
 ]
+AgeUnit = Literal["years", "months", "weeks", "days"]
 SlurmName = Annotated[str, Field(pattern=r"^\w[\w.,:@+-]*$")]
 GpuModel = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.]+$")]  # all that the SLURM plugin takes
 
@@ -83,6 +84,11 @@ class InputSettings(Section):
         {},
         description="The table's own headers for our columns, where they differ: "
         "{participant_id: IXI_ID, age: Age at scan}.",
+    )
+    age_unit: AgeUnit | None = Field(
+        None,
+        description="What the ages count: years, months, weeks or days. null is years, or what a "
+        "BIDS sidecar says.",
     )
     t1_pattern: str | None = Field(
         None,
@@ -218,8 +224,8 @@ class Config(Section):
     control_group: list[Annotated[str, BeforeValidator(str)]] = Field(
         list(USUAL_CONTROL_GROUPS),
         min_length=1,
-        description="If the table has a group column: the groups to train and test on, in any "
-        "letter case, or all. Everyone else is only predicted.",
+        description="The labels in the group column of the people to train and test on, in any "
+        "letter case. Everyone else is only predicted. With all, everyone is a control.",
     )
     segmenter: Segmenter = Field(
         "builtin", description="What finds grey matter in a T1: builtin, or fsl for FSL's `fast`."

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.registry import cpu_target
 
-from eigenage.storage import digest
+from eigenage.storage import digest, user_cache
 
 # Freedom to reorder sums and to fuse products, without which loops don't vectorise.
 OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
@@ -61,5 +61,4 @@ def _cached_in(folder: Path, function: F, types: tuple[Any, ...]) -> Any:
 
 def _cache_roots() -> Iterator[Path]:
     yield Path(os.environ.get("NUMBA_CACHE_DIR") or Path(__file__).with_name("__pycache__"))
-    with suppress(RuntimeError):  # a container's user may have no home
-        yield Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "eigenage")
+    yield user_cache()

@@ -31,6 +31,14 @@ def plain_errors() -> Iterator[None]:
         raise SystemExit(1) from None
 
 
+def say(text: str = "", end: str = "\n") -> None:
+    """Print. If the reader has gone, as `head` does, the command goes on in silence."""
+    try:
+        print(text, end=end, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def show_progress() -> None:
     log.setLevel(logging.INFO)
     log.addHandler(logging.StreamHandler())

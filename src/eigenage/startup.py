@@ -3,6 +3,16 @@
 import atexit
 import gc
 import os
+import sys
+from io import TextIOWrapper
+from typing import cast
+
+
+def use_utf8() -> None:
+    """Start again in Python's UTF-8 mode if the locale can't spell the names of users' files."""
+    if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
+        os.execve(sys.executable, sys.orig_argv, os.environ | {"PYTHONUTF8": "1"})
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
 
 
 def quicken_process() -> None:

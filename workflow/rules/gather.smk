@@ -1,13 +1,14 @@
 # Apart from gather, so that qc.csv is still there when gather stops the study.
+# Without `update`, Snakemake would delete a file that a user has changed.
 rule qc:
     input:
         unless_done(jobs.qc),
         lambda wildcards: jobs.projected,
     output:
         receipt="work/receipts/qc.json",
-        qc="results/people/qc.csv",
-        page="results/people/qc.html",
-        splits="results/people/splits.csv",
+        qc=update("results/people/qc.csv"),
+        page=update("results/people/qc.html"),
+        splits=update("results/people/splits.csv"),
     log:
         "work/logs/qc.log",
     localrule: True

@@ -11,6 +11,7 @@ onstart:
         controller.check_no_jobs_are_left()
         if on_cluster():
             controller.check_path_suits_a_cluster(Path.cwd())
+    opened_ledger()  # before any job removes a receipt
     controller.note_start()
     if on_cluster():
         study.freeze()
@@ -21,8 +22,11 @@ onstart:
 
 onsuccess:
     controller.note_end(succeeded=True)
+    notices.about_set_aside_files(started)
+    notices.about_scans(jobs)
 
 
 onerror:
     controller.note_end(succeeded=False)
+    notices.about_set_aside_files(started)
     explain_failure(LOGS, started, rules.results.output.table)

@@ -27,13 +27,12 @@ rule results:
         evaluated=expand(rules.evaluate.output, experiment=study.experiments),
     output:
         receipt="work/receipts/results.json",
-        table="results/results.csv",
-        predictions="results/people/predictions.csv",
-        scatter="results/people/scatter.html",
-        report="results/report.html",
-        # Files, and not their folder, which may also hold models that users have calibrated.
-        models=expand("results/models/{name}/{file}", name=study.experiments, file=(CARD, WEIGHTS)),
-        curves=directory("results/curves"),
+        table=update("results/results.csv"),
+        predictions=update("results/people/predictions.csv"),
+        scatter=update("results/people/scatter.html"),
+        report=update("results/report.html"),
+        # Files, and not their folders, which may also hold files of the user's.
+        models=[update(f"{MODELS}/{n}/{f}") for n in study.experiments for f in (CARD, WEIGHTS)],
     log:
         "work/logs/results.log",
     localrule: True

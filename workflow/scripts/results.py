@@ -1,11 +1,9 @@
-from pathlib import Path
-
 from eigenage.gathering.screening import screen
 from eigenage.progress import job_log
-from eigenage.report.job import write_results
+from eigenage.report.job import publish_results
 
 with job_log(snakemake.log[0]):
-    jobs, folder = snakemake.params.jobs, Path(snakemake.output.table).parent
+    jobs = snakemake.params.jobs
     screening = screen(jobs.study.rows, jobs.projected)
-    files = write_results(folder, jobs.study, screening, snakemake.input.evaluated)
+    files = publish_results(jobs.study, screening, snakemake.input.evaluated)
     snakemake.params.receipt.write({}, files)

@@ -7,8 +7,8 @@ from typing import Any
 
 from eigenage.cli.input_flags import input_settings
 from eigenage.cohort.exclusions import describe_causes
-from eigenage.cohort.groups import USUAL_CONTROL_GROUPS, with_controls_marked
-from eigenage.cohort.subjects import read_subjects
+from eigenage.cohort.groups import USUAL_CONTROL_GROUPS, check_groups, with_controls_marked
+from eigenage.cohort.subjects import read_cohort
 from eigenage.config import InputSettings
 from eigenage.config_file import checked
 from eigenage.errors import EigenageError
@@ -18,6 +18,7 @@ from eigenage.learning.hardware import tune_process
 from eigenage.prediction.model import Model
 from eigenage.prediction.site import adapted
 from eigenage.preprocessing import Segmenter
+from eigenage.progress import say
 from eigenage.storage import Record
 
 
@@ -25,6 +26,7 @@ def calibrate(
     model: Path,
     controls: Path,
     output: Path,
+    force: bool,
     control_group: Sequence[str] | None,
     segmenter: Segmenter | None,
     **flags: Any,
@@ -33,31 +35,28 @@ def calibrate(
         raise EigenageError(f"{output} already exists. Give the new model a new or empty folder.")
     tune_process(threads=1)
     saved = Model(model, segmenter)
-    rows = read_subjects(
-        controls, checked(InputSettings, input_settings(**flags), "calibrate"), Path()
-    )
+    inputs = checked(InputSettings, input_settings(**flags), "calibrate")
+    reading, groups = read_cohort(controls, inputs, Path()), control_group or USUAL_CONTROL_GROUPS
+    check_groups(reading.rows, reading.columns.ignored, groups)
     rows = [
         row.left_out("not a control", is_counted=False)
         if row.scan and not row.scan.is_control
         else row
-        for row in with_controls_marked(
-            screen(rows, []).rows, control_group or USUAL_CONTROL_GROUPS
-        )
+        for row in with_controls_marked(screen(reading.rows, []).rows, groups)
     ]
-    card, rows = adapted(saved, rows)
+    card, rows = adapted(saved, rows, are_surely_new=force)
     output.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(model / WEIGHTS, output / WEIGHTS)
     write_card(output, card.model_copy(update={"segmenter": segmenter or card.segmenter}))
 
     calibration, metrics = card.calibration, card.site_metrics or {}
-    print(f"Wrote {output}, from {calibration.people} controls.")
+    say(f"Wrote {output}, from {calibration.people} controls.")
     if causes := describe_causes(rows):
-        print(f"Left out:\n{causes}")
-    print(f"Offset: {calibration.offset:+.2f} years. Interval: ±{calibration.half_width}.")
-    print(f"\n{'':22}   MAE  mean gap  in the 90% interval")
-    print(
-        _line("before", metrics["before"]), _line("after, cross-fitted", metrics["after"]), sep="\n"
-    )
+        say(f"Left out:\n{causes}")
+    say(f"Offset: {calibration.offset:+.2f} years. Interval: ±{calibration.half_width}.")
+    say(f"\n{'':22}   MAE  mean gap  in the 90% interval")
+    say(_line("before", metrics["before"]))
+    say(_line("after, cross-fitted", metrics["after"]))
 
 
 def _line(name: str, figures: Record) -> str:

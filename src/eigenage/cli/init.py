@@ -5,43 +5,58 @@ from pathlib import Path
 from typing import Any
 
 from eigenage.bundle import WORKFLOW_ROOT
-from eigenage.cli.input_flags import input_settings
+from eigenage.cli.input_flags import PATH_FLAGS, input_settings
 from eigenage.cohort.exclusions import describe_causes
-from eigenage.cohort.subjects import read_subjects
+from eigenage.cohort.subjects import read_cohort
 from eigenage.cohort.values import users_path
 from eigenage.config import InputSettings
 from eigenage.config_file import checked, read_settings
 from eigenage.config_template import commented_config
 from eigenage.errors import EigenageError
+from eigenage.gathering.screening import screen
+from eigenage.planning.study import Study
+from eigenage.progress import say
+from eigenage.upkeep.description import describe_cohort, with_files_checked
 
 
-def init(folder: Path, subjects: Path, preset: str | None, **flags: Any) -> None:
+def init(
+    folder: Path, subjects: Path, preset: str | None, control_group: list[str] | None, **flags: Any
+) -> None:
     config = folder / "config.yaml"
     if config.exists():
         raise EigenageError(f"{config} already exists. Edit it, or choose another folder.")
     if folder.resolve() == subjects.resolve():
         raise EigenageError(f"the study would write into {subjects}. Give it a folder of its own.")
     given = input_settings(**flags)
-    rows = read_subjects(subjects, checked(InputSettings, given, "init"), Path())
-    usable, causes = sum(bool(row.scan) for row in rows), describe_causes(rows)
-    if not usable:
+    reading = read_cohort(subjects, checked(InputSettings, given, "init"), Path())
+    if not any(row.scan for row in reading.rows):
+        causes = describe_causes(reading.rows)
         raise EigenageError(f"{subjects} has no usable row.\n{causes}".rstrip())
 
     chosen = read_settings(WORKFLOW_ROOT / "config" / f"{preset}.yaml") if preset else {}
     chosen["subjects"] = _as_seen_from(folder, str(subjects))
     chosen["inputs"] = {
         key: _as_seen_from(folder, value, key.endswith("pattern"))
-        if isinstance(value, str)
+        if f"--{key.replace('_', '-')}" in PATH_FLAGS
         else value
         for key, value in given.items()
     }
+    if control_group:
+        chosen["control_group"] = control_group
     folder.mkdir(parents=True, exist_ok=True)
     config.write_text(commented_config(chosen), encoding="utf-8")
 
-    print(f"Wrote {config}. Of {len(rows):,} rows, {usable:,} are usable.")
-    if causes:
-        print(causes)
-    print(f"Look it over, then start the study with: eigenage run {shlex.quote(str(folder))}")
+    study = Study(chosen, config)
+    study.reading = reading
+    rows = screen(with_files_checked(study.rows), []).rows
+    say("\n".join([*describe_cohort(study, rows), "", f"Wrote {config}."]))
+    try:
+        study.check_usable(rows)
+    except EigenageError as error:
+        say(f"The study can't start yet: {str(error).splitlines()[0]}")
+        say(f"Then check it again with: eigenage check {shlex.quote(str(folder))}")
+    else:
+        say(f"Look it over, then start the study with: eigenage run {shlex.quote(str(folder))}")
 
 
 def _as_seen_from(folder: Path, typed: str, is_pattern: bool = False) -> str:

@@ -23,6 +23,7 @@ def add_input_flags(command: ArgumentParser) -> None:
         default=[],
         help="your table's header for one of our columns, such as participant_id=IXI_ID",
     )
+    group.add_argument("--age-unit", metavar="UNIT", help="years, months, weeks or days")
     for flag, purpose in PATH_FLAGS.items():
         group.add_argument(flag, metavar="PATH", help=purpose)
     group.add_argument(
@@ -30,6 +31,15 @@ def add_input_flags(command: ArgumentParser) -> None:
     )
     group.add_argument(
         "--one-age-for-all-sessions", action="store_true", help="BIDS: if they are close in time"
+    )
+
+
+def add_control_group_flag(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--control-group",
+        metavar="LABEL",
+        action="append",
+        help="the controls' label in the group column, or all",
     )
 
 

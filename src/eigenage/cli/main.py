@@ -2,21 +2,21 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import get_args
 
-from eigenage.cli.input_flags import add_input_flags
+from eigenage.cli.input_flags import add_control_group_flag, add_input_flags
 from eigenage.errors import EigenageError
 from eigenage.preprocessing import ScanKind, Segmenter
 from eigenage.progress import plain_errors, show_progress
-from eigenage.startup import quicken_process
+from eigenage.startup import quicken_process, use_utf8
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def main() -> None:
+    use_utf8()
     parser = build_parser()
-    parsed, unknown = parser.parse_known_args(arguments)
+    parsed, unknown = parser.parse_known_args()
     options = vars(parsed)
     command = options.pop("command")
     if command == "run":
@@ -60,6 +60,7 @@ def build_parser() -> argparse.ArgumentParser:
         help="a subject table, a BIDS folder, or a UK Biobank table",
     )
     init.add_argument("--preset", choices=["paper"], help="the paper's 22 experiments, with FSL")
+    add_control_group_flag(init)
     add_input_flags(init)
 
     def study_command(name: str, purpose: str) -> argparse.ArgumentParser:
@@ -87,6 +88,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     prune = study_command("prune", "remove all about the people who have left the subject table")
     prune.add_argument("-y", "--yes", action="store_true", help="list, but don't ask")
+    prune.add_argument("--force", action="store_true", help="go on even if the table is in doubt")
 
     predict = command(
         "predict",
@@ -114,8 +116,9 @@ def build_parser() -> argparse.ArgumentParser:
         "controls", metavar="CONTROLS", type=Path, help="a table or a BIDS folder, with ages"
     )
     calibrate.add_argument("-o", "--output", metavar="NEW_MODEL", type=Path, required=True)
+    add_control_group_flag(calibrate)
     calibrate.add_argument(
-        "--control-group", metavar="NAME", action="append", help="if the table has a group column"
+        "--force", action="store_true", help="go on even if the model seems to know these people"
     )
 
     segment = command("segment", "make one grey-matter map, on the scan's own grid")
@@ -129,4 +132,6 @@ def build_parser() -> argparse.ArgumentParser:
     project.add_argument("gm", metavar="GM", type=Path, help="a grey-matter map")
     project.add_argument("-o", "--output", metavar="OUT.npz", type=Path, required=True)
     project.add_argument("--channels", default="moment1-4+eigen1-8", help="default: %(default)s")
+    for each in (predict, segment, project):
+        each.add_argument("--force", action="store_true", help="replace any file named by -o")
     return parser

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from eigenage.cli.input_flags import input_settings
-from eigenage.cli.single_file import check_output
+from eigenage.cli.single_file import Output
 from eigenage.config_file import checked
 from eigenage.errors import EigenageError
 from eigenage.learning.hardware import tune_process
 from eigenage.prediction.inputs import PredictionInputs, rows_to_predict
 from eigenage.prediction.model import COLUMNS, Model
 from eigenage.preprocessing import ScanKind, Segmenter
+from eigenage.progress import say
 from eigenage.spreadsheet import write_csv
 from eigenage.storage import Record
 
@@ -21,11 +22,13 @@ def predict(
     model: Path,
     scans: Sequence[Path],
     output: Path,
+    force: bool,
     kind: ScanKind,
     segmenter: Segmenter | None,
     **flags: Any,
 ) -> None:
-    check_output(output, scans, ".csv")
+    target = Output(output, force, ".csv")
+    target.check(scans)
     tune_process(threads=1)  # one scan is too little work for more
     saved = Model(model, segmenter)
     rows = rows_to_predict(
@@ -43,13 +46,20 @@ def predict(
                 failures.append(f"  {cells.get('file') or row.place}: {cells['reason']}")
             yield cells
 
-    write_csv(output, COLUMNS, counted())
-    print(f"Wrote {output}: brain ages for {counts['ok']:,} of {len(rows):,} scans.")
+    with target.writing() as draft:
+        write_csv(draft, COLUMNS, counted())
+        if not counts["ok"] and output.exists() and not force:
+            raise _failed(f"no scan could be predicted, so {output} is left as it was.", failures)
+    say(f"Wrote {output}: brain ages for {counts['ok']:,} of {len(rows):,} scans.")
     if counts["flagged"]:
-        print(f"{counts['flagged']:,} lie outside what the model was trained on: see `flags`.")
+        say(f"{counts['flagged']:,} are doubtful, or unlike the model's scans: see `flags`.")
+    if saved.card.is_no_better_than_guessing:
+        say("Caution: on its test people, this model did no better than guessing the mean age.")
     if note := saved.card.calibration.note:
-        print(f"Intervals: {note}.")
+        say(f"Intervals: {note}.")
     if failures:
-        raise EigenageError(
-            "\n".join([f"{len(failures):,} could not be predicted.", *failures[:5]])
-        )
+        raise _failed(f"{len(failures):,} could not be predicted.", failures)
+
+
+def _failed(headline: str, failures: Sequence[str]) -> EigenageError:
+    return EigenageError("\n".join([headline, *failures[:5]]))

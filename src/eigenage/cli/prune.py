@@ -2,55 +2,88 @@
 
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 from eigenage.cli.study_folder import inside_study
 from eigenage.errors import EigenageError
 from eigenage.planning import controller
-from eigenage.upkeep.traces import Rows, find_files, find_rows
+from eigenage.progress import log, say
+from eigenage.results_folder import RESULTS, remove_with_empty_folder
+from eigenage.upkeep.traces import Traces
+
+DOUBTS_SHOWN = 10
 
 
-def prune(folder: Path, configfile: Path | None, yes: bool) -> None:
+def prune(folder: Path, configfile: Path | None, yes: bool, force: bool) -> None:
     with inside_study(folder, configfile) as study:
         controller.check_idle()
-        study.check_cohort()
-        files, tables = find_files(study), list(find_rows(study))
-        if not (tables or any(files.values())):
-            print("There is nothing to remove.")
+        for withdrawals in study.reading.withdrawals:
+            say(str(withdrawals))
+        traces = Traces(study)
+        if not force:
+            _check_no_doubts(traces)
+        if not traces:
+            say("There is nothing to remove.")
             return
-        _list(files, tables)
+        say("\n".join([f"To be removed from {Path.cwd()}", *_listing(traces)]))
         if not yes:
             _ask()
             controller.check_idle()
-        for table in tables:
-            table.remove()
-        for path in (path for paths in files.values() for path in paths):
-            _remove(path)
-    print("Removed. `eigenage run` brings the study up to date, if it is not.")
+        _remove(traces)
+        if left := Traces(study):
+            raise EigenageError(
+                "\n".join(["this is still there. Remove it, or prune again.", *_listing(left)])
+            )
+    say("Removed. `eigenage run` brings the study up to date, if it is not.")
 
 
-def _list(files: Mapping[str, Sequence[Path]], tables: Sequence[Rows]) -> None:
-    print(f"To be removed from {Path.cwd()}")
-    for table in tables:
-        people = sorted({row.get("participant_id", "") for row in table.removed})
-        print(f"\nRows of {table.path}: {len(table.removed)}, about {', '.join(people)}")
-    for kind, paths in files.items():
+def _check_no_doubts(traces: Traces) -> None:
+    if doubts := list(islice(traces.doubts(), DOUBTS_SHOWN)):
+        raise EigenageError(
+            "nothing was removed, because people may be missing from the table by mistake. Mend "
+            "it, or pass --force if it is right." + "".join(f"\n  {doubt}" for doubt in doubts)
+        )
+
+
+def _listing(traces: Traces) -> Iterator[str]:
+    for table in traces.tables:
+        people = ", ".join(sorted(set(table.leavers.values())))
+        yield f"\nRows of {table.path}: {len(table.leavers)}, about {people}"
+    for kind, paths in traces.files.items():
         if paths:
-            print(f"\n{kind}:")
+            yield f"\n{kind}:"
         for path in paths:
             inside = f"/ ({sum(file.is_file() for file in path.rglob('*'))} files)"
-            print(f"  {path}{inside if path.is_dir() else ''}")
+            yield f"  {path}{inside if path.is_dir() else ''}"
 
 
 def _ask() -> None:
-    print("\nRemove all this? It can't be undone. [y/N] ", end="", flush=True)
+    say("\nRemove all this? It can't be undone. [y/N] ", end="")
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise EigenageError("nothing was removed. Answer y, or pass --yes.")
 
 
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink()
+def _remove(traces: Traces) -> None:
+    """One failure stops nothing else. Rows go last, so that a second prune finds who has left."""
+    for path in (path for paths in traces.files.values() for path in paths):
+        with _going_on(path):
+            if path.is_dir():
+                shutil.rmtree(path)
+            elif path.is_relative_to(RESULTS):
+                remove_with_empty_folder(path)
+            else:
+                path.unlink()
+    for table in traces.tables:
+        with _going_on(table.path):
+            table.remove_leavers(traces.ledger)
+
+
+@contextmanager
+def _going_on(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        log.warning("%s: %s", path, error.strerror or error)

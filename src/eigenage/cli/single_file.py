@@ -1,24 +1,49 @@
-"""What the commands that turn one file into another have in common."""
+"""What the commands that write one file have in common."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from eigenage.errors import EigenageError, UnusableScanError
+from eigenage.ledger import Ledger
+from eigenage.storage import replacing, user_cache
 
 
-def check_output(output: Path, sources: Iterable[Path], *suffixes: str) -> None:
-    if not output.name.endswith(suffixes):
-        raise EigenageError(f"the output's name must end in {' or '.join(suffixes)}: {output}")
-    if output.resolve() in (source.resolve() for source in sources):
-        raise EigenageError(f"the output would overwrite the input, {output}")
+class Output:
+    """The file named by -o. Without `force`, only an unchanged output of ours is replaced."""
+
+    def __init__(self, path: Path, force: bool, *suffixes: str) -> None:
+        if not path.name.endswith(suffixes):
+            raise EigenageError(f"the output's name must end in {' or '.join(suffixes)}: {path}")
+        self.path, self._force = path, force
+        self._place = path.parent.resolve() / path.name
+
+    def check(self, inputs: Iterable[Path] = ()) -> None:
+        if self.path.exists() and self.path.resolve() in map(Path.resolve, inputs):
+            raise EigenageError(f"the output would overwrite the input, {self.path}")
+        if not self._force and _ledger().in_the_way([self._place]):
+            raise EigenageError(
+                f"{self.path} already exists, and is not an unchanged output of eigenage. Choose "
+                "another name, or pass --force to replace the file."
+            )
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        with replacing(self.path) as draft:
+            yield draft
+            self.check()  # the work may have taken hours
+            with suppress(OSError):  # with a read-only home, replacing it will take --force
+                _ledger().note({self._place: draft})
 
 
 @contextmanager
-def converting(source: Path, output: Path, *suffixes: str) -> Iterator[None]:
-    """Check the output's name before any work, and name the source in any complaint about it."""
-    check_output(output, [source], *suffixes)
+def naming(source: Path) -> Iterator[None]:
+    """Name the source in any complaint about it."""
     try:
         yield
     except UnusableScanError as error:
         raise EigenageError(f"{source}: {error}") from None
+
+
+def _ledger() -> Ledger:
+    return Ledger(user_cache() / "written")

@@ -2,16 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from math import nan
 from pathlib import Path
 
+from eigenage.cohort.ages import parse_age
 from eigenage.cohort.bids_images import Person, find_people
 from eigenage.cohort.bids_tables import Listing, Tables
+from eigenage.cohort.columns import Columns
 from eigenage.cohort.scan import Identity, Row, unlisted_row
-from eigenage.cohort.values import Values, check_fits_header, parse_age, scan_row, users_path
+from eigenage.cohort.values import Values, check_fits_header, scan_row, users_path
 from eigenage.config import InputSettings
 from eigenage.errors import UnusableScanError
 
+AGE_CAP = 89
 NOBODY = "sub-emptyroom"  # MEG studies list the empty room as a participant
 CONTRAST_AGENT = re.compile("(^|_)ce-(?!(none|no|pre|native)(_|$))", re.IGNORECASE)
 
@@ -20,19 +25,36 @@ def is_bids(folder: Path) -> bool:
     return (folder / "participants.tsv").exists() or any(folder.glob("sub-*/"))
 
 
-def bids_rows(root: Path, inputs: InputSettings, config_folder: Path) -> Iterator[Row]:
+def bids_rows(
+    root: Path, columns: Columns, inputs: InputSettings, config_folder: Path
+) -> Iterator[Row]:
     """A row for each image, and one for each participant who has none."""
     derivatives = users_path(inputs.derivatives, config_folder) if inputs.derivatives else None
-    tables = Tables(root, inputs)
+    tables = Tables(root, columns, inputs)
     people = find_people(root, derivatives, inputs.ready_maps)
+    rows: list[Row] = []
     for name in sorted(people.keys() | tables.participants.keys()):
         person = people.get(name, Person())
         if name in tables.participants or not inputs.is_for_training:
-            yield from _persons_rows(
-                name, person, tables.listings(name, person.session_table), inputs
-            )
+            rows += _persons_rows(name, person, tables.listings(name, person.session_table), inputs)
         else:
-            yield unlisted_row(Identity(name), tables.path)
+            rows.append(unlisted_row(Identity(name), tables.path))
+    if columns.used:  # only now, since any of the tables of sessions may hold a column
+        columns.require(tables.path, *["age"] * inputs.is_for_training)
+    is_capped = not any(row.scan and row.scan.age > AGE_CAP for row in rows)
+    return (_without_capped_age(row, inputs) if is_capped else row for row in rows)
+
+
+def _without_capped_age(row: Row, inputs: InputSettings) -> Row:
+    if not (row.scan and row.scan.age == AGE_CAP):
+        return row
+    reason = (
+        f"capped age: BIDS writes {AGE_CAP} for everyone of that age or older. Give the exact age, "
+        f"such as {AGE_CAP}.5"
+    )
+    if inputs.is_for_training:
+        return row.left_out(reason)
+    return replace(row, scan=replace(row.scan, age=nan), reason=reason)
 
 
 def _persons_rows(
@@ -45,6 +67,11 @@ def _persons_rows(
         yield Row(line, Identity(name), reason=reason)
     if not (scans or person.misfiled):
         reason = f"no image: found no {name}/[ses-*/]anat/*_T1w.nii[.gz], nor a map of one session"
+        if person.has_unit1:
+            reason = (
+                "only a UNIT1 image: MP2RAGE's noisy background and contrast differ from a T1w's. "
+                "Remove the background, and save the result as *_T1w.nii.gz"
+            )
         yield Row(line, Identity(name), reason=reason, is_counted=name != NOBODY)
     sessions = {session for session, _ in scans}
     is_first_visit = len(sessions) == 1 and all(min(sessions) <= s for s in person.mri_sessions)

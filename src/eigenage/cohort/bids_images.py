@@ -15,7 +15,7 @@ from eigenage.preprocessing import ScanKind
 IMAGE_NAME = re.compile(r"(sub-[^_]+)(.*)_(T1w|label-GM.*_probseg|class-GM_probtissue)\.nii(\.gz)?")
 PIPELINE_NAME = re.compile("[sf]mriprep", re.IGNORECASE)
 MRI_FOLDERS = ("anat", "func", "dwi", "perf")
-NATIVE_SPACES = ("T1w", "anat", "orig")
+NATIVE_SPACES = ("T1w", "anat", "orig", "individual", "scanner")
 
 Images = dict[tuple[str, str], Source]  # by session and run
 
@@ -26,6 +26,7 @@ class Person:
     session_table: Path | None = None
     mri_sessions: set[str] = field(default_factory=set)
     misfiled: list[str] = field(default_factory=list)
+    has_unit1: bool = False
 
     def scans(self, has_several_ages: bool) -> Images:
         """Each map, in place of the T1s that it was made from, and the other T1s."""
@@ -90,7 +91,10 @@ def _add_files(
         if entry.name in MRI_FOLDERS and session:
             person.mri_sessions.add(session)
         if entry.name == "anat":
-            for file in sorted(os.listdir(entry)):  # noqa: PTH208 (a Path costs more than the call)
+            files = os.listdir(entry)  # noqa: PTH208 (a Path costs more than the call)
+            # Of two for one scan the last stays, which is the one that names no space.
+            for file in sorted(files, key=lambda file: ("_space-" not in file, file)):
+                person.has_unit1 |= "_UNIT1.nii" in file
                 if not (image := _image(file)) or image.kind not in kinds:
                     continue
                 if image.owner != name or (session and image.session not in ("", session)):

@@ -3,20 +3,19 @@
 import re
 from calendar import month_name
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import date
 from functools import partial
 from pathlib import Path
 
+from eigenage.cohort.ages import parse_age
 from eigenage.cohort.archives import find_archives
 from eigenage.cohort.cells import Table, read_table
+from eigenage.cohort.columns import Columns
 from eigenage.cohort.scan import Identity, Row, unlisted_row
-from eigenage.cohort.table import our_records
 from eigenage.cohort.values import (
     Values,
     check_fits_header,
     given,
-    parse_age,
     parse_date,
     scan_row,
     users_path,
@@ -30,6 +29,11 @@ FIELD_COLUMN = re.compile(r"(?:participant\.)?(?:f\.|p|x)?(\d+)(?:[_.]i?(\d)(?:\
 VISITS = ("2", "3")
 AGE, VISIT_DATE, BIRTH_YEAR, BIRTH_MONTH = "21003-{}", "53-{}", "34-0", "52-0"
 SEX, SITE = "31-0", "54-{}"
+PURPOSES = {"eid": "participant_id", SEX: "sex", BIRTH_YEAR: "birth", BIRTH_MONTH: "birth"} | {
+    field.format(visit): purpose
+    for field, purpose in {AGE: "age", VISIT_DATE: "date", SITE: "site"}.items()
+    for visit in VISITS
+}
 SEX_CODES = {"0": "female", "1": "male"}
 MONTHS = {name.lower(): str(number) for number, name in enumerate(month_name)}
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx")
@@ -46,7 +50,7 @@ def table_in(folder: Path) -> Path:
     if not tables:
         raise EigenageError(
             f"{folder} has no participants.tsv, as a BIDS folder would, and no UK Biobank table "
-            "with an eid column. Name the table of ages as the subjects."
+            "of up to 64 MiB with an eid column. Name the table of ages as the subjects."
         )
     return tables[0]
 
@@ -56,7 +60,9 @@ def withdrawal_lists(table: Path) -> list[Path]:
     return [path for path in table.parent.iterdir() if WITHDRAWALS_NAME.fullmatch(path.name)]
 
 
-def biobank_rows(table: Table, inputs: InputSettings, config_folder: Path) -> Iterator[Row]:
+def biobank_rows(
+    table: Table, columns: Columns, inputs: InputSettings, config_folder: Path
+) -> Iterator[Row]:
     """A row for each archive, and for each imaging visit that has none."""
     table = _with_field_names(table)
     folder = users_path(inputs.archives, config_folder) if inputs.archives else table.path.parent
@@ -67,7 +73,12 @@ def biobank_rows(table: Table, inputs: InputSettings, config_folder: Path) -> It
             "inputs.archives in the config, or with `init --archives`."
         )
     unlisted = dict(archives)
-    for line, values in our_records(table, inputs):
+    for header in table.header:
+        if header in PURPOSES:
+            columns.use(header, PURPOSES[header])
+    records = columns.records(table)
+    columns.require(table.path)
+    for line, values in records:
         eid = values.get("eid", "").removesuffix(".0")  # as pandas writes it
         for visit in VISITS:
             if source := archives.get((eid, visit)):
@@ -97,12 +108,10 @@ def _without_archive(line: int, eid: str, visit: str) -> Row:
 def _is_biobank_table(path: Path) -> bool:
     if path.suffix.lower() not in TABLE_SUFFIXES or WITHDRAWALS_NAME.fullmatch(path.name):
         return False
-    if path.suffix.lower() == ".xlsx":
-        with suppress(EigenageError):
-            return bool(read_table(path, *EID_COLUMNS))
+    try:
+        return bool(read_table(path, *EID_COLUMNS))
+    except EigenageError:
         return False
-    with path.open("rb") as file:  # only the start, since it may be huge
-        return bool(re.search(rb'(^|[\n\t,;".\xbf])eid"?[\t,;]', file.read(2**16).lower()))
 
 
 def _with_field_names(table: Table) -> Table:

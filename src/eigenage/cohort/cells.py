@@ -3,8 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -24,6 +24,7 @@ class Table:
     path: Path
     header: list[str]
     lines: Iterator[Line]
+    garbled: list[int] = field(default_factory=list)  # of the lines gone through
 
     def records(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each line's number, and its cells by column. A table can be gone through once."""
@@ -31,6 +32,8 @@ class Table:
         for number, cells in self.lines:
             values = blank | dict(zip(self.header, map(str.strip, cells), strict=False))
             values[SPILLED] = "".join(cells[len(self.header) :]).strip()
+            if values[SPILLED] or _has_wrong_separator(cells, len(self.header)):
+                self.garbled.append(number)
             yield number, values
 
     def check_unique(self, columns: Collection[str]) -> None:
@@ -41,8 +44,12 @@ class Table:
                 )
 
     def lacks(self, what: str, cure: str) -> EigenageError:
-        columns = ", ".join(filter(None, self.header[:40]))
-        return EigenageError(f"{self.path} needs {what}. Its columns are: {columns}. {cure}")
+        return lacking(self.path, self.header, what, cure)
+
+
+def lacking(path: Path, header: Sequence[str], what: str, cure: str) -> EigenageError:
+    columns = ", ".join(filter(None, header[:40]))
+    return EigenageError(f"{path} needs {what}. Its columns are: {columns}. {cure}")
 
 
 def column_name(header: str) -> str:
@@ -52,9 +59,9 @@ def column_name(header: str) -> str:
     return re.sub(r"^age_?[(\[]?(in_)?y(ea)?r?s?[)\]]?$", "age", name)
 
 
-def read_table(path: Path, *id_columns: str) -> Table:
+def read_table(path: Path, *id_columns: str, has_limit: bool = True) -> Table:
     """The header is the first row that has one of `id_columns`."""
-    content = _read(path)
+    content = _read(path) if has_limit else path.read_bytes()
     if (sheets := read_sheets(content, path)) is None:
         text = _decoded(content, path)
         readings = (_headed(path, _split(text, mark, path), id_columns) for mark in SEPARATORS)
@@ -79,13 +86,34 @@ def read_list(path: Path) -> list[str]:
     """The entries of a file that has one a line."""
     content = _read(path)
     if (readings := read_sheets(content, path)) is None:
-        readings = [_split(_decoded(content, path), mark, path) for mark in SEPARATORS]
+        readings = [_split(re.sub(f"[{SEPARATORS}]", ",", _decoded(content, path)), ",", path)]
     entries = []
     for number, cells in (line for lines in readings for line in lines):
         entries.append("".join(cells).strip())
         if entries[-1] not in map(str.strip, cells):
             raise EigenageError(f"{path}, line {number}: there must be one id a line, and no more.")
     return entries
+
+
+def without_rows(path: Path, unwanted: Collection[int], rows: Collection[int]) -> bytes:
+    """A text table, as it was saved, less some of its rows. A row is known by its first line."""
+    content = path.read_bytes()
+    text, kept, is_wanted = _decoded(content, path), [], True
+    for number, line in enumerate(io.StringIO(text, newline=""), start=1):
+        is_wanted = number not in unwanted if number in rows else is_wanted
+        kept += [line] * is_wanted
+    # Excel knows UTF-8 only by its mark.
+    return "".join(kept).encode("utf-8" if text.encode() == content else "utf-8-sig")
+
+
+def _has_wrong_separator(cells: list[str], columns: int) -> bool:
+    """Whether a row that is short of cells would have enough if it were split at other marks."""
+    if len(cells) >= columns:
+        if any(cells[1:]):
+            return False
+        cells = cells[:1]  # a spreadsheet has filled the row up with empty cells
+    parts = [part for cell in cells for part in re.split(f"[{SEPARATORS}]", cell)]
+    return len(cells) < columns and (len(parts) >= columns or len(cells[0].split()) == columns)
 
 
 def _headed(path: Path, lines: Iterator[Line], id_columns: Collection[str]) -> Table | None:

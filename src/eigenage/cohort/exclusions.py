@@ -20,6 +20,13 @@ def check_excluded_share(rows: Sequence[Row], limit: float) -> None:
         )
 
 
+def describe_use(rows: Sequence[Row]) -> list[str]:
+    """For rows whose scans have all been read."""
+    excluded = sum(not row.scan for row in rows)
+    counts = f"{len(rows) - excluded} scans used, {excluded} excluded (see people/qc.html)."
+    return [counts, *describe_causes(rows).splitlines()]
+
+
 def describe_causes(rows: Sequence[Row], shown: int = 5) -> str:
     """A line for each of the commonest reasons: its count, one example, and the first ids."""
     by_cause: dict[str, list[Row]] = defaultdict(list)

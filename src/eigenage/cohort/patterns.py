@@ -12,53 +12,69 @@ from eigenage.cohort.scan import IDENTITY_COLUMNS
 from eigenage.cohort.values import Values, given
 from eigenage.errors import EigenageError, UnusableScanError
 
+STAR = "\0"  # stands for the pattern's own *, since a value may hold one too
+
 
 class PathPattern:
-    """`{column:03}` pads with zeros. One `*`, late in the file's name, stands for any text."""
+    """`{column:03}` pads with zeros. A `*` stands for any text within one name."""
 
     def __init__(self, pattern: str, folder: Path) -> None:
-        start, self._star, self._ending = os.path.expanduser(pattern).partition("*")  # noqa: PTH111
         self._folder = folder
-        self._listings: dict[str, list[str]] = {}
+        self._listings: dict[str, list[tuple[str, Path]]] = {}
+        marked = os.path.expanduser(pattern).replace("*", STAR)  # noqa: PTH111
         try:
             self._parts = [
                 (text, column_name(field or ""), int((width or "0").removesuffix("d")))
-                for text, field, width, _ in Formatter().parse(start)
+                for text, field, width, _ in Formatter().parse(marked)
             ]
         except ValueError:
             self._parts = []
         self.columns = [column for _, column, _ in self._parts if column]
         if not self.columns:
             raise EigenageError(
-                f"the pattern {pattern} needs columns in braces, before any *, such as "
-                "{participant_id} or {participant_id:03}."
+                f"the pattern {pattern} needs columns in braces, such as {{participant_id}} or "
+                "{participant_id:03}."
             )
-        # Directly after a column, a * would give person 1 the scan of person 12.
-        if self._star and (self._parts[-1][1] or re.search(r"[*/{]", self._ending)):
+        if re.search(r"\}\*|\*\{", pattern):
             raise EigenageError(
-                f"the pattern {pattern} may have one *, in the file's name, after all columns and "
-                "not touching one: t1/{participant_id}_*.nii.gz."
+                f"the pattern {pattern} would give person 1 the scan of person 12. Put each * "
+                "apart from the columns, not touching one: t1/{participant_id}_*.nii.gz."
+            )
+        if re.search(r"\*[^/]*\{", pattern):
+            raise EigenageError(
+                f"the pattern {pattern} has a column after a * in one name. Put the columns of "
+                "each name first: {participant_id}/*/scan_{session}_*.nii.gz."
             )
 
     def path(self, values: Values) -> Path:
-        start = "".join(text + _filling(values, name, width) for text, name, width in self._parts)
-        if not self._star:
-            return self._folder / start
-        folder, _, name = start.rpartition("/")
-        names = self._matches(folder, name)
-        if len(names) > 1:
+        """The one file that fits. If none does, the path keeps its stars."""
+        filled = "".join(text + _filling(values, name, width) for text, name, width in self._parts)
+        first, *others = self._matches(filled) or [self._folder / filled.replace(STAR, "*")]
+        if others:
+            shared = os.path.commonpath([first, others[0]])
             raise UnusableScanError(
-                f"several files: {names[0]} and {names[1]} both fit the pattern. Make it stricter"
+                f"several files: {first.relative_to(shared)} and {others[0].relative_to(shared)} "
+                "both fit the pattern. Make it stricter"
             )
-        return self._folder / folder / (names[0] if names else f"{name}*{self._ending}")
+        return first
 
-    def _matches(self, folder: str, start: str) -> list[str]:
-        if folder not in self._listings:
-            self._listings[folder] = sorted(path.name for path in (self._folder / folder).glob("*"))
-        listing = self._listings[folder]
-        later = (listing[n] for n in range(bisect_left(listing, start), len(listing)))
-        alike = takewhile(lambda name: name.startswith(start), later)
-        return [name for name in alike if name[len(start) :].endswith(self._ending)]
+    def _matches(self, filled: str) -> list[Path]:
+        if STAR not in filled:
+            return [self._folder / filled]
+        folders, slash, name = filled.rpartition("/")
+        listing, start = self._listing(folders or slash), name.partition(STAR)[0]
+        later = (listing[n] for n in range(bisect_left(listing, (start,)), len(listing)))
+        alike = takewhile(lambda entry: entry[0].startswith(start), later)
+        # Only the rest is compiled, since it is the same for every row.
+        rest = re.compile(".*".join(map(re.escape, name[len(start) :].split(STAR))))
+        return [path for found, path in alike if rest.fullmatch(found, len(start))]
+
+    def _listing(self, folders: str) -> list[tuple[str, Path]]:
+        """By name, all that is in the folders that fit. Each is listed once, for all rows."""
+        if folders not in self._listings:
+            paths = (path for folder in self._matches(folders) for path in folder.glob("[!.]*"))
+            self._listings[folders] = sorted((path.name, path) for path in paths)
+        return self._listings[folders]
 
 
 def _filling(values: Values, column: str, width: int) -> str:

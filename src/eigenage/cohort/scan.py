@@ -1,5 +1,6 @@
 """A scan, whose it is, and the row of the cohort that it comes from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,11 +18,14 @@ class Identity:
     participant_id: str
     session: str = ""
     run: str = ""
+    # Set only where the cohort spells this id in several ways.
+    known_as: str = ""  # the spelling that is surely the same person's
+    dealt_as: str = ""  # the spelling that may be, and so decides their set
 
     @cached_property
     def person(self) -> str:
         """Ids that differ only in case, or in how accents are encoded, are one person."""
-        return normalize("NFC", self.participant_id.casefold())
+        return self.known_as or normalize("NFC", self.participant_id.casefold())
 
     @cached_property
     def key(self) -> str:
@@ -45,6 +49,10 @@ class Scan:
     @property
     def key(self) -> str:
         return self.identity.key
+
+
+def count_people(scans: Iterable[Scan]) -> int:
+    return len({scan.identity.person for scan in scans})
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,8 @@ class Design:
         return self._drawn(scan).index("test") // VALIDATION_SETS
 
     def _drawn(self, scan: Scan) -> tuple[str, ...]:
-        place = int(digest("split", self.seed, scan.identity.person)[:12], 16) / 16**12
+        person = scan.identity.dealt_as or scan.identity.person
+        place = int(digest("split", self.seed, person)[:12], 16) / 16**12
         test_share = 1 / self.test_sets if self.is_kfold else HELD_OUT_SHARE
         sets = []
         for test_set in range(self.test_sets):

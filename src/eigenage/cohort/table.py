@@ -1,88 +1,104 @@
 """A subject table: one row a scan."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import get_args
 
-from eigenage.cohort.cells import Table, column_name
+from eigenage.cohort.ages import parse_age, unit_in, unit_named, unit_of_header
+from eigenage.cohort.cells import Table
+from eigenage.cohort.columns import MAP_IT, Columns
 from eigenage.cohort.patterns import PathPattern
 from eigenage.cohort.scan import IDENTITY_COLUMNS, Identity, Row
 from eigenage.cohort.source import Source
-from eigenage.cohort.values import (
-    Values,
-    check_fits_header,
-    given,
-    group_in,
-    parse_age,
-    scan_row,
-    unit_in,
-    users_path,
-)
-from eigenage.config import Column, InputSettings
+from eigenage.cohort.values import Values, check_fits_header, given, group_in, scan_row, users_path
+from eigenage.config import InputSettings
 from eigenage.errors import EigenageError, UnusableScanError
 from eigenage.preprocessing import ScanKind
 
-MAP_IT = "Name yours under inputs.columns in the config, or with `init --column {}=HEADER`."
+PUNCTUATION = re.compile(r"[-:]+|```.*")  # of a Markdown table
+TOTAL = re.compile(r"(grand )?totals?:?|sum|mean|average")
+
+Finders = Mapping[ScanKind, PathPattern | None]
 
 
-def our_records(table: Table, inputs: InputSettings) -> Iterator[tuple[int, dict[str, str]]]:
-    """The table's records, with the mapped columns under our names too."""
-    theirs = {ours: column_name(header) for ours, header in inputs.columns.items()}
-    for ours, header in theirs.items():
-        if header not in table.header:
-            raise table.lacks(f"a column named {header}", f"Correct inputs.columns.{ours}.")
-    if "session_id" in table.header and "session" not in table.header:  # as BIDS names it
-        theirs.setdefault("session", "session_id")
-    table.check_unique([theirs.get(ours, ours) for ours in get_args(Column)])
-    for line, values in table.records():
-        yield line, values | {ours: values.get(header, "") for ours, header in theirs.items()}
-
-
-def table_rows(table: Table, inputs: InputSettings, config_folder: Path) -> Iterator[Row]:
+def table_rows(
+    table: Table, columns: Columns, inputs: InputSettings, config_folder: Path
+) -> Iterator[Row]:
     """Every row, in the table's order."""
-    columns = {*table.header, *inputs.columns}
-    if "age" not in columns and inputs.is_for_training:
-        raise table.lacks("a column named age", MAP_IT.format("age"))
-    _check_in_years(unit_in(inputs.columns.get("age", "")), table)
-    finders = _image_finders(table, columns, inputs, config_folder)
-    for line, values in our_records(table, inputs):
-        age = values.get("age", "")
+    _check_unit(unit_of_header(inputs.columns.get("age", "")), table, inputs)
+    records = columns.records(table)
+    columns.require(table.path, *["age"] * inputs.is_for_training)
+    finders = _image_finders(table, {*table.header, *columns.used.values()}, inputs, config_folder)
+    for column in (column for each in finders.values() if each for column in each.columns):
+        if column in table.header:
+            columns.use(column, "part of a path")
+    for line, values in records:
         identity = Identity(*(given(values, column) for column in IDENTITY_COLUMNS))
-        if not re.search(r"\d", age):  # it may be a row of units or descriptions
-            _check_in_years(unit_in(age), table)
+        age = partial(parse_age, given(values, "age"), inputs.age_unit or "years")
+        _check_unit(_described_unit(given(values, "age")), table, inputs)
         if _is_about_nobody(identity, values):
             continue
         try:
             check_fits_header(values)
             if not identity.participant_id:
                 raise UnusableScanError("no participant_id")
+            if _is_a_total(identity, values, finders, table.path.parent):
+                if any(finders.values()):  # it could also be a person whose file is missing
+                    reason = "taken for a row of totals: no image fits the pattern"
+                    yield Row(line, identity, reason=reason, is_counted=False)
+                continue
             if inputs.is_for_training:
-                parse_age(age)  # of two faults, the age's is named
+                age()  # of two faults, the age's is named
             source = _source(values, finders, table.path.parent)
-            yield scan_row(line, identity, partial(parse_age, age), source, values, inputs)
+            yield scan_row(line, identity, age, source, values, inputs)
         except UnusableScanError as error:
             yield Row(line, identity, reason=str(error), group=group_in(values))
 
 
 def _is_about_nobody(identity: Identity, values: Values) -> bool:
-    """A row of units, of totals, or of a Markdown table's punctuation."""
+    """A row of units, or of punctuation."""
     if identity.participant_id:
-        is_label = re.fullmatch(r"(grand )?totals?:?|sum|mean|average|[-:]+|```.*", identity.person)
+        is_label = PUNCTUATION.fullmatch(identity.person)
     else:
         is_label = re.fullmatch(r"\D*", values.get("age", ""))
-    return bool(is_label) and not re.search(r"\w", given(values, "t1") + given(values, "gm"))
+    return bool(is_label) and not _names_an_image(values)
 
 
-def _check_in_years(unit: str | None, table: Table) -> None:
-    if unit not in (None, "year"):
-        raise EigenageError(f"{table.path} gives ages in {unit}s. Convert them to years.")
+def _is_a_total(identity: Identity, values: Values, finders: Finders, folder: Path) -> bool:
+    """Someone can be called SUM, and then has an image."""
+    if not TOTAL.fullmatch(identity.person) or _names_an_image(values):
+        return False
+    try:
+        return not os.path.lexists(_source(values, finders, folder).path)
+    except UnusableScanError:
+        return True
+
+
+def _names_an_image(values: Values) -> bool:
+    return bool(re.search(r"\w", given(values, "t1") + given(values, "gm")))
+
+
+def _described_unit(age: str) -> str | None:
+    """Of a cell that describes its column, as `Age in months` does and `six months` does not."""
+    if not (first_word := re.match(r"\W*([a-z]+)\D*$", age.lower())):
+        return None
+    return unit_in(age) if first_word[1] in ("age", "in") else unit_named(first_word[1])
+
+
+def _check_unit(stated: str | None, table: Table, inputs: InputSettings) -> None:
+    if stated not in (None, "years") and not inputs.age_unit:
+        raise EigenageError(
+            f"{table.path} gives ages in {stated}, it seems. Confirm that with `age_unit: "
+            f"{stated}` under inputs in the config, or with --age-unit {stated}. If they are in "
+            "years, give that unit."
+        )
 
 
 def _image_finders(
     table: Table, columns: set[str], inputs: InputSettings, config_folder: Path
-) -> dict[ScanKind, PathPattern | None]:
+) -> Finders:
     """For each kind of image on offer, a ready map first: its pattern, or None for its column."""
     patterns: dict[ScanKind, str | None] = {"gm": inputs.gm_pattern, "t1": inputs.t1_pattern}
     finders = {
@@ -102,7 +118,7 @@ def _image_finders(
     return finders
 
 
-def _source(values: Values, finders: Mapping[ScanKind, PathPattern | None], folder: Path) -> Source:
+def _source(values: Values, finders: Finders, folder: Path) -> Source:
     for kind, pattern in finders.items():
         if pattern:
             path = pattern.path(values)

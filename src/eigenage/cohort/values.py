@@ -1,8 +1,6 @@
 """What a table's cells mean."""
 
 import os
-import re
-import unicodedata
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import date, datetime
@@ -16,15 +14,7 @@ from eigenage.cohort.splits import SETS
 from eigenage.config import InputSettings
 from eigenage.errors import UnusableScanError
 
-MAX_AGE = 120
 MISSING = {"", "n/a", "#n/a", "na", "nan", "null"}
-UNITS_A_YEAR = {"year": 1, "month": 12, "week": 365.25 / 7, "day": 365.25}
-UNIT_WORDS = {f"{unit}s": unit for unit in UNITS_A_YEAR} | {
-    "mos": "month",
-    "mo": "month",
-    "yrs": "year",
-    "ys": "year",
-}
 SEXES = {word: sex for sex in ("female", "male") for word in (sex, sex[0])}
 
 Values = Mapping[str, str]  # a line's cells, by column
@@ -40,26 +30,9 @@ def users_path(written: str | Path, folder: Path) -> Path:
     return folder / os.path.expanduser(written)  # noqa: PTH111 (Path's own raises for ~unknown)
 
 
-def unit_in(text: str) -> str | None:
-    """The unit of age that a header or a description names, as in age_months."""
-    words = re.findall("[a-z]+", text.lower())
-    return next((UNIT_WORDS[word] for word in words if word in UNIT_WORDS), None)
-
-
 def check_fits_header(values: Values) -> None:
     if values.get(SPILLED):
         raise UnusableScanError("more cells than columns: is a separator inside a value?")
-
-
-def parse_age(text: str, unit: str = "year") -> float:
-    """In years."""
-    if text.lower() in MISSING:
-        raise UnusableScanError("no age")
-    text = unicodedata.normalize("NFKC", text)  # full-width digits
-    is_number = re.fullmatch(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text)
-    if not is_number or (age := float(text.replace(",", ".")) / UNITS_A_YEAR[unit]) > MAX_AGE:
-        raise UnusableScanError(f"not an age: {text!r} is no number of years from 0 to {MAX_AGE}")
-    return age
 
 
 def parse_date(text: str) -> date:

@@ -1,46 +1,85 @@
 """People who have withdrawn their consent."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 from unicodedata import normalize
 
 from eigenage.cohort.cells import read_list
 from eigenage.cohort.scan import Identity, Row
+from eigenage.cohort.spellings import bare
 from eigenage.errors import EigenageError
 
 REFORMATTED_NUMBER = re.compile(r"\d[.,]\d+e\+\d+|\d{1,3}([,. ']\d{3})+")
 
+Pieces = tuple[str, ...]
 
-def without_withdrawn(rows: Sequence[Row], lists: Sequence[Path]) -> Sequence[Row]:
+
+class WithdrawalList(NamedTuple):
+    path: Path
+    entries: int
+    matched: int
+
+    def __str__(self) -> str:
+        return f"Withdrawals: {self.matched:,} of the {self.entries:,} ids in {self.path} matched."
+
+
+def without_withdrawn(
+    rows: Sequence[Row], paths: Sequence[Path]
+) -> tuple[Sequence[Row], list[WithdrawalList]]:
     """A withdrawn person's row loses its id, so that no output names them."""
-    if not lists:
-        return rows
-    people = [_bare(row.identity.person) for row in rows]
-    withdrawn = {person for path in lists for person in _listed(path, set(people))}
+    if not paths:
+        return rows, []
+    people = [bare(row.identity.participant_id) for row in rows]
+    cohort = {p: row.identity.participant_id for p, row in zip(people, rows, strict=True) if p}
+    withdrawn, lists = set[str](), []
+    for path in paths:
+        entries = {bare(entry): entry for entry in read_list(path)}
+        _check_strangers(path, [entries[each] for each in sorted(entries - cohort.keys())], cohort)
+        withdrawn.update(entries)
+        lists.append(WithdrawalList(path, len(entries), len(entries & cohort.keys())))
     return [
         Row(row.line, Identity(""), reason="withdrawn", is_counted=False)
         if person in withdrawn
         else row
         for row, person in zip(rows, people, strict=True)
-    ]
+    ], lists
 
 
-def _listed(path: Path, cohort: set[str]) -> set[str]:
-    people = {_bare(Identity(entry).person) for entry in read_list(path)}
-    for stranger in sorted(people - cohort):
-        if cohort.intersection(map(_bare, stranger.split())):
+def _check_strangers(path: Path, strangers: Collection[str], cohort: dict[str, str]) -> None:
+    """A list may name people who were never in the cohort, but none who only seem so."""
+    if not strangers:
+        return
+    whole = {_pieces(person): written for person, written in cohort.items()}
+    partial = {part: written for pieces, written in whole.items() for part in _parts(pieces)}
+    for stranger in strangers:
+        if any(bare(word) in cohort for word in stranger.split()):
             raise EigenageError(
                 f"{path} lists {stranger}: there must be one id a line, and no more."
             )
-        if REFORMATTED_NUMBER.fullmatch(stranger):
+        if REFORMATTED_NUMBER.fullmatch(normalize("NFKC", stranger).lower()):
             raise EigenageError(
                 f"{path} lists {stranger}, which a spreadsheet seems to have made of an id. Use "
                 "the list as it was sent."
             )
-    return people
+        pieces, is_title = _pieces(bare(stranger)), " " in stranger
+        longer = (whole.get(part) for part in _parts(pieces) if not is_title)
+        if alike := whole.get(pieces) or partial.get(pieces) or next(filter(None, longer), None):
+            raise EigenageError(
+                f"{path} lists {stranger}, which matches nobody but resembles the id {alike}. If "
+                f"they are one person, write {alike} in the list. If not, remove that line."
+            )
 
 
-def _bare(person: str) -> str:
-    """A list may have lost the prefix or the zeros, and must still take effect."""
-    return normalize("NFKC", person).removeprefix("sub-").removesuffix(".0").lstrip("0") or person
+def _pieces(person: str) -> Pieces:
+    """The runs of letters and the numbers: ixi, 12 and hh for ixi012-hh."""
+    return tuple(piece.lstrip("0") or "0" for piece in re.findall(r"\d+|[^\W\d_]+", person))
+
+
+def _parts(pieces: Pieces) -> Iterator[Pieces]:
+    """What an id may be shortened to: a start or an end with a number in it, or one number."""
+    for cut in range(1, len(pieces)):
+        for part in (pieces[:cut], pieces[cut:], pieces[cut : cut + 1]):
+            if any(map(str.isdigit, part)):
+                yield part

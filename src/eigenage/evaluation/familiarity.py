@@ -1,24 +1,40 @@
 """What a model has seen, and whether a scan or an age lies outside it."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import product
 from math import ceil, floor, isnan
 
 import numpy as np
 
-from eigenage.gathering.flags import Norms, flags_against
+from eigenage.cohort.scan import Scan, count_people
+from eigenage.gathering.flags import Norms, flags_against, norms_of
 from eigenage.learning.card import Ages
+from eigenage.privacy import shareable
 from eigenage.storage import Record
 
 PERCENTILES = (5, 25, 50, 75, 95)
 
 
-def summarised_ages(ages: Sequence[float]) -> Ages:
-    quantiles = np.percentile(ages, PERCENTILES)
+def summarised_ages(scans: Sequence[Scan]) -> Ages:
+    ages = [scan.age for scan in scans]
+    quantiles = {f"{p}%": round(np.percentile(ages, p)) for p in PERCENTILES}
     return Ages(
         range=(5 * floor(min(ages) / 5), 5 * ceil(max(ages) / 5)),
-        quantiles={f"{p}%": round(q) for p, q in zip(PERCENTILES, quantiles, strict=True)},
+        quantiles=shareable(quantiles, count_people(scans)),
     )
+
+
+def known_scans(scans: Sequence[Scan], measures: Mapping[str, Record]) -> list[Norms]:
+    """The norms of all these scans, and of each site's. `measures` are by scan key."""
+    by_site = defaultdict(list)
+    for scan in scans:
+        by_site[scan.site].append(scan)
+    everyones, *sites = (
+        shareable(norms_of([measures[scan.key] for scan in each]), count_people(each))
+        for each in (scans, *(by_site[site] for site in sorted(by_site)))
+    )
+    return [everyones, *(norms for norms in sites if norms and norms != everyones)]
 
 
 def unfamiliar(

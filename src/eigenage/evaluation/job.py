@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 
 from eigenage.evaluation.saliency import Saliency
+from eigenage.gathering.arrays import ensure_arrays
 from eigenage.gathering.cohort import Cohort
 from eigenage.learning.batches import ScanSet
 from eigenage.learning.hardware import tune_process
@@ -19,6 +20,7 @@ FACTS = ("n_train", "parameters", "time_to_best_s", "time_total_s", "curve")
 
 
 def evaluate(trainings: Sequence[Training], cohort: Cohort, threads: int, receipt: Receipt) -> None:
+    ensure_arrays(cohort, trainings[0].experiment.channels)
     tune_process(threads)
     saliency = Saliency(cohort, test_sets=len({training.test_set for training in trainings}))
     members = [

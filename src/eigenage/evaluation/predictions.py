@@ -1,17 +1,16 @@
 """An experiment's ensemble: what it says of each scan that it didn't train on."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from statistics import fmean
 
 from eigenage.cohort.scan import IDENTITY_COLUMNS, Scan
-from eigenage.cohort.splits import Design
+from eigenage.cohort.splits import SETS, Design
 from eigenage.evaluation.calibration import ESTIMATES, cross_fitted, estimates
-from eigenage.evaluation.familiarity import summarised_ages, unfamiliar
+from eigenage.evaluation.familiarity import known_scans, summarised_ages, unfamiliar
 from eigenage.evaluation.tested import Members
-from eigenage.gathering.flags import norms_of
 from eigenage.gathering.screening import Screening
 from eigenage.spreadsheet import write_csv
 from eigenage.storage import Record
@@ -31,8 +30,10 @@ class Seen:
         folds = design.trained_folds
         sets = ((scan, design.sets(scan)) for scan in self.scans)
         self.trained = [scan for scan, each in sets if any(each[n] == "train" for n in folds)]
-        self.ages = summarised_ages([scan.age for scan in self.trained])
-        self.norms = norms_of([self.measures[scan.key] for scan in self.trained])
+        self.ages = summarised_ages(self.trained)
+        self.known_scans = known_scans(self.trained, self.measures)
+        sizes = design.set_sizes(screening.rows).values()
+        self.fewest_people = {name: min(each[name] for each in sizes) for name in SETS}
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,13 @@ class Ensemble:
             told = [estimates(self.calibration, p, s.age) for s, p in zip(scans, ages, strict=True)]
             self.by_split[split] = self._predictions(split, scans, told, networks)
 
+    @property
+    def test_people(self) -> int:
+        return self.calibration.people
+
+    def beats(self, mae: float) -> bool:
+        return fmean(abs(each.cells["gap"]) for each in self.by_split["test"]) < mae
+
     def _votes(self, split: str) -> tuple[list[Scan], list[float], list[int]]:
         """The scans in this set, the mean of the members that had each in it, and their number."""
         votes = defaultdict(list)
@@ -67,17 +75,10 @@ class Ensemble:
         seen, ages = self._seen, {"training": self._seen.ages.range}
         for scan, cells, count in zip(scans, told, networks, strict=True):
             cells |= {"experiment": self.name, "split": split, "age": scan.age, "networks": count}
-            cells["flags"] = unfamiliar(seen.measures[scan.key], cells, ages, [seen.norms])
+            cells["flags"] = unfamiliar(seen.measures[scan.key], cells, ages, seen.known_scans)
         return list(map(Prediction, scans, told))
 
 
 def write_predictions(path: Path, ensembles: Iterable[Ensemble]) -> None:
     each = (p for ensemble in ensembles for split in ensemble.by_split.values() for p in split)
     write_csv(path, list(PREDICTION_COLUMNS), (p.scan.identity.columns() | p.cells for p in each))
-
-
-def write_curves(folder: Path, experiments: Mapping[str, Members]) -> None:
-    for experiment, members in experiments.items():
-        for member in members:
-            curve = member["curve"]
-            write_csv(folder / experiment / f"{member['name']}.csv", list(curve[0]), curve)

@@ -3,14 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 
 from eigenage.evaluation.statistics import Doubles, bootstrap_intervals, holm, sign_flip_p_values
 from eigenage.evaluation.tested import Members, Tested
-from eigenage.spreadsheet import write_csv
+from eigenage.privacy import shareable
 from eigenage.storage import Record
 
 PAPER_COLUMNS = (
@@ -21,6 +20,10 @@ RESULT_COLUMNS = (
     *(*PAPER_COLUMNS, "n_test", "networks", "mae_low", "mae_high", "r", "r2"),
     *("compared_with", "mae_difference", "difference_low", "difference_high"),
     *("difference_sd", "p", "p_holm", "differs"),
+)
+ABOUT_THE_TRAINING = (
+    *("experiment", "kind", "n_train", "n_test", "networks", "parameters"),
+    *("time_to_best_s", "time_total_s"),
 )
 LEVEL = 0.05
 SEED_ERRORS = 2  # a difference within this many standard errors over seeds may be luck in training
@@ -68,8 +71,17 @@ def results_table(
     return rows
 
 
-def write_table(path: Path, rows: Sequence[Record]) -> None:
-    write_csv(path, RESULT_COLUMNS, rows)
+def shared_table(table: Sequence[Record], people: int) -> list[Record]:
+    """What may be shared of the table, with so many test people."""
+    return [
+        {name: row[name] for name in row if name in ABOUT_THE_TRAINING} | shareable(row, people)
+        for row in table
+    ]
+
+
+def guessing_mae(table: Sequence[Record]) -> float:
+    baselines = {row["experiment"]: row["mae"] for row in table if row["kind"] == "baseline"}
+    return float(baselines["mean-age"])
 
 
 def accuracy(predictions: Doubles, ages: Doubles) -> Record:

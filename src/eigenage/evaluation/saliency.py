@@ -11,7 +11,7 @@ from eigenage.channels import Channels
 from eigenage.gathering.cohort import Cohort
 from eigenage.learning.batches import ScanSet
 from eigenage.learning.network import AgeNetwork
-from eigenage.privacy import MIN_PEOPLE
+from eigenage.privacy import is_enough
 
 PEOPLE = 60
 SCANS_AT_ONCE = 4
@@ -43,9 +43,7 @@ class Saliency:
 
     def pictures(self) -> list[list[list[int]]]:
         """From 0 to 255, on one scale. Pixels that too few people's brains cover are blank."""
-        images = [
-            _shrunk(s * (n >= MIN_PEOPLE)) for s, n in zip(self._sums, self._people, strict=True)
-        ]
+        images = [_shrunk(s * is_enough(n)) for s, n in zip(self._sums, self._people, strict=True)]
         top = torch.cat([image.flatten() for image in images]).quantile(0.995).clamp(min=1e-30)
         return [(image / top * 255).clamp(max=255).int().tolist() for image in images]
 

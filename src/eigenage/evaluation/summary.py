@@ -1,28 +1,44 @@
 """What a study prints when it ends."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
-from eigenage.cohort.exclusions import describe_causes
+from eigenage.cohort.exclusions import describe_use
 from eigenage.cohort.scan import Row
+from eigenage.evaluation.predictions import Ensemble
 from eigenage.evaluation.results import LEVEL
+from eigenage.privacy import is_enough
+from eigenage.results_folder import RESULTS
 from eigenage.storage import Record
 
 
-def closing_summary(table: Sequence[Record], rows: Sequence[Row], folder: Path) -> str:
+def closing_summary(
+    table: Sequence[Record], rows: Sequence[Row], first: Ensemble, guessing: float
+) -> str:
     width = max(len(result["experiment"]) for result in table)
     line = f"{{:{width}}}  {{:8}}  {{:>13}}  {{:>14}}  {{}}".format
-    excluded = sum(not row.scan for row in rows)
     heads = ("experiment", "kind", "MAE (SD)", "95% interval", f"against {table[0]['experiment']}")
     lines = [
         f"Error on {table[0]['n_test']} test scans, in years:",
         *(line(*cells).rstrip() for cells in (heads, *map(_cells, table))),
         "",
-        f"{len(rows) - excluded} scans used, {excluded} excluded (see people/qc.html).",
-        *describe_causes(rows).splitlines(),
-        f"Start with {folder.absolute() / 'report.html'}",
+        *_cautions(first, guessing),
+        *describe_use(rows),
+        f"Start with {RESULTS.absolute() / 'report.html'}",
     ]
     return "\n".join(["", *lines, ""])
+
+
+def _cautions(first: Ensemble, guessing: float) -> Iterator[str]:
+    if not is_enough(first.test_people):
+        yield (
+            f"With only {first.test_people} test people, shared files give each MAE in whole "
+            "years, and no other error. people/results.csv has all figures."
+        )
+    if not first.beats(guessing):
+        yield (
+            f"Caution: {first.name} does no better than guessing the mean age. Don't use its brain "
+            "ages. Check the ages and the scans, or train on more people."
+        )
 
 
 def verdict(result: Record) -> str:
@@ -36,7 +52,7 @@ def verdict(result: Record) -> str:
 
 def _cells(result: Record) -> tuple[str, ...]:
     sd = f"({result['mae_sd']:.2f})" if "mae_sd" in result else " " * 6
-    interval = f"{result['mae_low']:.2f} to {result['mae_high']:.2f}"
+    interval = f"{result['mae_low']:.2f} to {result['mae_high']:.2f}" if "mae_low" in result else ""
     return (
         result["experiment"],
         result["kind"],

@@ -1,6 +1,5 @@
 """qc.html: slices of each excluded or flagged scan, worst first, and of a sample of the rest."""
 
-import re
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Mapping
@@ -29,12 +28,6 @@ class Card(NamedTuple):
         return b64encode(read_picture(self.inspection)).decode() if self.inspection else None
 
 
-def page_paths(first: Path) -> list[Path]:
-    """The pages that exist."""
-    alike = first.parent.glob(f"{first.stem}*.html")
-    return sorted(path for path in alike if re.fullmatch(rf"{first.stem}(-\d+)?", path.stem))
-
-
 def write_pages(
     first: Path, screening: Screening, flags: Mapping[str, list[Flag]], store: Store
 ) -> list[Path]:
@@ -61,8 +54,6 @@ def write_pages(
     paths = [first, *(first.with_stem(f"{first.stem}-{n + 1}") for n in range(1, len(starts)))]
     counts = Counter(used=len(usable), flagged=len(flagged), excluded=len(excluded))
     counts["set_aside"] = len(screening.rows) - len(usable) - len(excluded)
-    for outdated in page_paths(first):
-        outdated.unlink()
     for path, start in zip(paths, starts, strict=True):
         shown = {"cards": cards[start : start + CARDS_A_PAGE], "sample": [] if start else sample}
         write_page(path, "qc.html", counts=counts, pages=paths, current=path, **shown)

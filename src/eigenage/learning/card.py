@@ -2,15 +2,16 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from eigenage.config import Experiment, GridSettings
 from eigenage.errors import EigenageError
 from eigenage.gathering.flags import Norms
 from eigenage.preprocessing import Grid, Placement, Preprocessing, Recipe, Segmenter
-from eigenage.storage import replacing
+from eigenage.storage import replacing, sound_record
+from eigenage.store import Store
 
 MODEL_FORMAT = 1
 CARD, WEIGHTS = "card.json", "weights.safetensors"
@@ -50,13 +51,17 @@ class Card(Part):
     placement: Placement
     algorithm_versions: dict[str, int]
     training_ages: Ages
-    known_scans: list[Norms]  # of the training cohort, and of each site calibrated on
+    known_scans: Annotated[list[Norms], Field(min_length=1)]  # of the cohort, and of each site
     calibration: Calibration
     test_metrics: dict[str, Any]
     site_metrics: dict[str, Any] | None = None
     fine_tuned_from: str | None = None  # that model's weights_sha256
     training_data: list[str]  # a digest of each fold, by which `prune` knows who was in it
     software: dict[str, str]
+
+    @property
+    def is_no_better_than_guessing(self) -> bool:
+        return not self.test_metrics.get("beats_guessing", True)
 
     @property
     def preprocessing(self) -> Preprocessing:
@@ -83,3 +88,10 @@ def read_card(folder: Path) -> Card:
 def write_card(folder: Path, card: Card) -> None:
     with replacing(folder / CARD) as partial:
         partial.write_text(card.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def images_seen_by(folder: Path, card: Card) -> set[str]:
+    """The keys of the images that its networks saw. Only the study that it lies in knows them."""
+    store = Store(folder.resolve().parent.parent.parent / "work/store", card.preprocessing)
+    records = filter(None, (sound_record(store.fold(key).seen) for key in card.training_data))
+    return {image for record in records for image in record["scans"].values()}

@@ -7,6 +7,7 @@ import time
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import torch
 
@@ -35,7 +36,7 @@ class Checkpoint:
 
     def resume(self, state: TrainingState) -> None:
         """Take up the saved state, if there is a whole one."""
-        if not zipfile.is_zipfile(self.path):  # a zip's index is at its very end
+        if not _is_sound_zip(self.path):
             return
         saved = torch.load(self.path, map_location="cpu", weights_only=True)
         if saved["origin"] == self._origin:
@@ -84,3 +85,11 @@ class Checkpoint:
         done, epochs = len(state.curve), state.schedule.epochs
         left = state.curve[-1].seconds / done * (epochs - done) if done else None
         write_record(self.progress, {"epoch": done + 1, "of": epochs, "seconds_left": left})
+
+
+def _is_sound_zip(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.testzip() is None
+    except (FileNotFoundError, zipfile.BadZipFile):
+        return False

@@ -4,15 +4,15 @@ from dataclasses import asdict
 
 import torch
 
+from eigenage.gathering.arrays import ensure_arrays
 from eigenage.gathering.cohort import Cohort
 from eigenage.learning.batches import ScanSet
 from eigenage.learning.checkpoints import Checkpoint
 from eigenage.learning.hardware import claimed_device, tune_process, uses_bfloat16
 from eigenage.learning.network import AgeNetwork
 from eigenage.learning.plan import Training, schedule
-from eigenage.learning.saved_weights import read_weights
 from eigenage.learning.state import TrainingState
-from eigenage.learning.stored_networks import with_weights, write_network
+from eigenage.learning.stored_networks import saved_members, write_network
 from eigenage.learning.training import fit
 from eigenage.learning.tuned import TunedNetwork, new_network
 from eigenage.progress import log
@@ -27,6 +27,7 @@ def train(
     folder = cohort.store.fold(cohort.fold_key(training.fold))
     path, checkpoint = folder.network(training.key), Checkpoint(training, folder)
     if not stored_record(path):
+        ensure_arrays(cohort, training.experiment.channels)
         tune_process(threads)
         with claimed_device(training.settings.device, has_gpu) as device:
             write_network(path, *train_network(training, cohort, device, checkpoint))
@@ -44,8 +45,8 @@ def train_network(
     torch.manual_seed(training.seed)
     network = new_network(settings.recipe, cohort.grid, list(map(len, channels))).to(device)
     if training.start:
-        members = read_weights(*training.start)
-        with_weights(network, members[training.repeat % len(members)])
+        members = saved_members(*training.start)
+        network.load_state_dict(members[training.repeat % len(members)].state_dict())
     if isinstance(network, TunedNetwork):
         if not training.start:  # a saved model keeps the scales that it learnt with
             network.standardise_for(train)

@@ -58,9 +58,10 @@ def queued_jobs() -> list[str]:
     if not (FROZEN.exists() and shutil.which("squeue")):
         return []
     command = ["squeue", "--me", "--noheader", "--Format=JobID:0|,StdOut:0"]
-    answer = subprocess.run(command, capture_output=True, text=True)
+    answer = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if answer.returncode:
-        raise EigenageError(f"can't ask SLURM for this study's jobs: {answer.stderr.strip()}")
+        said = " ".join(answer.stderr.split())
+        raise EigenageError(f"squeue failed ({said}). Try again when SLURM answers.")
     jobs = (line.partition("|") for line in answer.stdout.splitlines())
     logs = f"{SLURM_LOGS.resolve()}/"
     return [job for job, _, log in jobs if log.startswith(logs)]

@@ -12,7 +12,7 @@ from eigenage.storage import digest
 COHORT = Path("work/cohort.json")
 FOLD = "work/folds/{fold}.json"
 # Raise when a change alters what qc, gather, evaluate or results write: studies then redo them.
-TABLES_VERSION = 3
+TABLES_VERSION = 4
 
 
 class Jobs:
@@ -34,8 +34,8 @@ class Jobs:
         return _receipt("qc", (TABLES_VERSION, self._table, design), self.projected)
 
     def gather(self) -> Receipt:
-        config = self.config
-        settings = (config.channels_in_use, config.max_excluded_share, config.repeats)
+        config, start = self.config, self.study.start and self.study.start.card.weights_sha256
+        settings = (config.channels_in_use, config.max_excluded_share, config.repeats, start)
         return _receipt("gather", settings, [receipt_path("qc")])
 
     def train(self, experiment: str, member: str) -> Receipt:

@@ -1,16 +1,17 @@
 """A study's settings, rows and batches."""
 
 import pickle
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, get_args
 
 from eigenage.cohort.batches import Batch, make_batches
-from eigenage.cohort.groups import with_controls_marked
+from eigenage.cohort.exclusions import check_excluded_share
+from eigenage.cohort.groups import check_groups, with_controls_marked
 from eigenage.cohort.scan import Row
 from eigenage.cohort.source import Source
-from eigenage.cohort.subjects import read_subjects
+from eigenage.cohort.subjects import Reading, read_cohort
 from eigenage.cohort.values import users_path
 from eigenage.config_file import read_settings
 from eigenage.errors import EigenageError, UnusableScanError
@@ -37,9 +38,12 @@ class Study:
         self.experiments = {experiment.name: experiment for experiment in self.config.experiments}
 
     @cached_property
+    def reading(self) -> Reading:
+        return read_cohort(self.subjects, self.config.inputs, self._folder)
+
+    @cached_property
     def rows(self) -> list[Row]:
-        rows = read_subjects(self.subjects, self.config.inputs, self._folder)
-        return with_controls_marked(rows, self.config.control_group)
+        return with_controls_marked(self.reading.rows, self.config.control_group)
 
     @cached_property
     def batches(self) -> dict[str, Batch]:
@@ -87,8 +91,15 @@ class Study:
         return study
 
     def check_cohort(self) -> None:
-        """Refuse, before any job, a cohort that is too small even if all its scans are sound."""
+        """Refuse, before any job, a cohort that is unclear, or too small with all its scans."""
+        self._check_groups()
         self.config.splits.check(self.rows)
+
+    def check_usable(self, rows: Sequence[Row]) -> None:
+        """The same, once the rows whose scans are known to be unusable have been left out."""
+        self._check_groups()
+        check_excluded_share(rows, self.config.max_excluded_share)
+        self.config.splits.check(rows)
 
     def check_fast(self, batches: Iterable[str]) -> None:
         """Refuse, before any job, to segment these batches with an FSL that isn't there."""
@@ -101,6 +112,9 @@ class Study:
             sources = (source for name in batches for source in self.batches[name].values())
             if any(map(self._needs_segmenting, sources)):
                 raise
+
+    def _check_groups(self) -> None:
+        check_groups(self.rows, self.reading.columns.ignored, self.config.control_group)
 
     def _needs_segmenting(self, source: Source) -> bool:
         if source.kind != "t1":

@@ -24,9 +24,7 @@ from eigenage.imaging.grey_matter import segmentation
 from eigenage.imaging.measures import measures
 from eigenage.imaging.placement import placed_brain
 from eigenage.learning.card import read_card
-from eigenage.learning.saved_weights import read_weights
-from eigenage.learning.stored_networks import with_weights
-from eigenage.learning.tuned import new_network
+from eigenage.learning.stored_networks import saved_members
 from eigenage.prediction.inputs import PredictionInputs, rows_to_predict
 from eigenage.preprocessing import VERSIONS, ScanKind, Segmenter
 from eigenage.progress import with_progress
@@ -58,16 +56,7 @@ class Model:
                     f"{folder} needs another version of the step `{step}`. Open it with eigenage "
                     f"{card.software.get('eigenage')} or newer."
                 )
-        counts = list(map(len, card.experiment.channels))
-        with torch.device("meta"):  # so that no weights are drawn only to be replaced
-            empty = [
-                new_network(card.recipe, card.preprocessing.grid, counts)
-                for _ in range(card.members)
-            ]
-        self._members = [
-            with_weights(network, weights, assign=True).eval()
-            for network, weights in zip(empty, read_weights(folder, card), strict=True)
-        ]
+        self._members = [member.eval() for member in saved_members(folder, card)]
 
     def predict(
         self, scans: AnyPath | Iterable[AnyPath], kind: ScanKind = "t1", **inputs: Any

@@ -8,6 +8,7 @@ import numpy as np
 
 from eigenage.cohort.exclusions import cause_of
 from eigenage.cohort.scan import Row
+from eigenage.evaluation.curves import shared_curves
 from eigenage.evaluation.export import metrics, software_versions
 from eigenage.evaluation.familiarity import summarised_ages
 from eigenage.evaluation.predictions import Ensemble, Prediction, Seen
@@ -18,9 +19,9 @@ from eigenage.gathering.screening import Screening
 from eigenage.learning.plan import schedule
 from eigenage.pages import write_page
 from eigenage.planning.study import Study
-from eigenage.privacy import MIN_PEOPLE
+from eigenage.privacy import is_enough, shareable
 from eigenage.report import plots
-from eigenage.report.patients import group_differences
+from eigenage.report.patients import covariate_names, group_differences
 from eigenage.report.pictures import average_channels, saliency_pictures
 from eigenage.report.published import published_mae
 from eigenage.report.retest import reliability
@@ -38,7 +39,9 @@ def write_report(
     table: Sequence[Record],
     ensemble: Ensemble,
     saliency: Sequence[Sequence[Sequence[int]]],
+    guessing: float,
 ) -> None:
+    """`table` holds only what may be shared. `guessing` is the MAE of guessing the mean age."""
     tested, applied = ensemble.by_split["test"], ensemble.by_split["applied"]
     write_page(
         path,
@@ -46,16 +49,18 @@ def write_report(
         config=study.config,
         ensemble=ensemble,
         answer=_answer(tested),
+        beats_guessing=ensemble.beats(guessing),
         table=[row | _remarks(row, study) for row in table],
         baselines={row["experiment"]: row["mae"] for row in table if row["kind"] == "baseline"},
         age_charts=plots.age_charts(tested),
         training_charts=[
             plots.channel_chart(table, study.experiments),
-            plots.learning_chart(ensemble.members),
+            plots.learning_chart(shared_curves(ensemble.members, seen.fewest_people)),
         ],
         error_tables=error_tables(tested),
         has_patients=bool(applied),
         groups=group_differences(tested, applied, study.config.control_group),
+        covariates=covariate_names([*tested, *applied]),
         retest=reliability(tested),
         left_out=_left_out(screening.rows),
         channels=average_channels(seen.trained, screening, study.store),
@@ -73,16 +78,15 @@ def write_scatter(path: Path, ensemble: Ensemble) -> None:
 def _answer(tested: Sequence[Prediction]) -> Record:
     scans, rows = Tested([each.scan for each in tested]), [each.cells for each in tested]
     errors = np.abs([[row["gap"] for row in rows]])
-    answer: Record = metrics(rows) | {"people": people(tested), "slopes": {}}
-    answer["is_enough"] = (
-        answer["people"] >= MIN_PEOPLE
-    )  # or an interval's ends are people's errors
-    answer["interval"] = bootstrap_intervals(errors, scans.people)[0]
-    answer["ages"] = summarised_ages(scans.ages.tolist()).range
+    figures: Record = {
+        "interval": bootstrap_intervals(errors, scans.people)[0],
+        "ages": summarised_ages(scans.scans).range,
+    }
     for column in ("gap", "corrected_gap"):
-        if answer["is_enough"] and np.ptp(scans.ages) and all(column in row for row in rows):
-            answer["slopes"][column] = np.polyfit(scans.ages, [row[column] for row in rows], 1)[0]
-    return answer
+        if np.ptp(scans.ages) and all(column in row for row in rows):
+            figures[f"{column}_slope"] = np.polyfit(scans.ages, [r[column] for r in rows], 1)[0]
+    count = people(tested)
+    return {"people": count} | metrics(rows, count) | shareable(figures, count)
 
 
 def _remarks(row: Record, study: Study) -> Record:
@@ -98,7 +102,7 @@ def _left_out(rows: Sequence[Row]) -> dict[str, int]:
     by_cause = defaultdict(list)
     for row in (row for row in rows if not row.scan):
         by_cause[cause_of(row)].append(row.identity.person or row.line)
-    rare = sorted(cause for cause, who in by_cause.items() if len(set(who)) < MIN_PEOPLE)
+    rare = sorted(cause for cause, who in by_cause.items() if not is_enough(len(set(who))))
     counts: Counter[str] = Counter()
     for cause, who in by_cause.items():
         counts["; or ".join(rare) if cause in rare else cause] += len(who)

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from eigenage.cohort.groups import is_control_label
 from eigenage.evaluation.calibration import first_scans
 from eigenage.evaluation.predictions import Prediction
 from eigenage.evaluation.statistics import Doubles, holm
-from eigenage.privacy import MIN_PEOPLE
+from eigenage.privacy import is_enough
 from eigenage.storage import Record
+
+LABELS = ("sex", "site")
 
 
 def group_differences(
@@ -18,18 +21,24 @@ def group_differences(
     """One scan a person. A row has no `difference` if the group's effect can't be told apart."""
     controls, groups = _firsts(controls), defaultdict(list)
     # Someone who was a control at first counts from their first scan as a patient.
-    healthy = {name.casefold() for name in control_groups}
-    for each in _firsts([p for p in others if (p.scan.group or "").casefold() not in healthy]):
+    patients = [p for p in others if not is_control_label(p.scan.group or "", control_groups)]
+    for each in _firsts(patients):
         groups[each.scan.group or "not given"].append(each)
     rows: list[Record] = [
         {"name": name, "people": len(group)} | _adjusted_difference(controls, group)
         for name, group in sorted(groups.items())
-        if min(len(controls), len(group)) >= MIN_PEOPLE
+        if is_enough(min(len(controls), len(group)))
     ]
     tested = [row for row in rows if "p" in row]
     for row, p_holm in zip(tested, holm([row["p"] for row in tested]), strict=True):
         row["p_holm"] = p_holm
     return rows
+
+
+def covariate_names(everyone: Sequence[Prediction]) -> list[str]:
+    """A label that everyone shares adjusts for nothing."""
+    varying = [name for name in LABELS if len({getattr(p.scan, name) for p in everyone}) > 1]
+    return ["age", "its square", *varying]
 
 
 def _firsts(predictions: Sequence[Prediction]) -> list[Prediction]:
@@ -50,7 +59,7 @@ def _adjusted_difference(controls: Sequence[Prediction], group: Sequence[Predict
     solver = np.linalg.pinv(design, rtol=1e-10)
     # Where groups barely share a site, the difference rests on the few people who do.
     people_in_effect = np.sum(solver[0] ** 2) ** 2 / np.sum(solver[0] ** 4)
-    if people_in_effect < MIN_PEOPLE - 1:
+    if not is_enough(people_in_effect + 1):
         return {}
     coefficients, leverages = solver @ gaps, np.einsum("ij,ji->i", design, solver)
     residuals = (gaps - design @ coefficients) / (1 - leverages).clip(min=1e-6)
@@ -70,6 +79,7 @@ def _covariates(everyone: Sequence[Prediction]) -> Doubles:
     ages = np.array([each.scan.age for each in everyone])
     decades = (ages - ages.mean()) / 10
     columns = [decades, decades**2]
-    for labels in ([each.scan.sex for each in everyone], [each.scan.site for each in everyone]):
+    for name in LABELS:
+        labels = [getattr(each.scan, name) for each in everyone]
         columns += list(np.array(labels) == np.unique(labels)[:, None])
     return np.column_stack(columns)

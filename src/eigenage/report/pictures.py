@@ -13,7 +13,7 @@ from eigenage.cohort.scan import Scan
 from eigenage.evaluation.calibration import first_scans
 from eigenage.gathering.screening import Screening
 from eigenage.imaging.volume import box_at
-from eigenage.privacy import MIN_PEOPLE
+from eigenage.privacy import is_enough
 from eigenage.projection.view import read_view
 from eigenage.store import Store
 
@@ -28,7 +28,7 @@ def average_channels(
 ) -> dict[str, list[str]]:
     """By channel, a PNG for each view. Pixels that too few people's brains cover are blank."""
     chosen = sorted((scans[n] for n in first_scans(scans)), key=lambda scan: scan.key)[:PEOPLE]
-    if len(chosen) < MIN_PEOPLE:
+    if not is_enough(len(chosen)):
         return {}
     pictures: dict[str, list[str]] = {channel: [] for channel in CHANNELS}
     for number, axis in enumerate(AXES):
@@ -40,7 +40,7 @@ def average_channels(
             box = (slice(None), *box_at(view.corner, images.shape[1:]))
             sums[box] += images
             covered[box] += images != 0
-        for channel, image in zip(CHANNELS, sums * (covered >= MIN_PEOPLE), strict=True):
+        for channel, image in zip(CHANNELS, sums * is_enough(covered), strict=True):
             top = np.quantile(np.abs(image), 0.995) or 1
             pictures[channel].append(_png((image / top + 1) / 2, SIGNED))
     return pictures

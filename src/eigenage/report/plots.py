@@ -1,7 +1,7 @@
 """The report's charts. All but the scatter plot show only means over several people."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import isfinite
 from statistics import fmean, stdev
 
@@ -10,7 +10,6 @@ import numpy as np
 from eigenage.channels import family_channels
 from eigenage.config import Experiment
 from eigenage.evaluation.predictions import Prediction
-from eigenage.evaluation.tested import Members
 from eigenage.report.charts import Chart, Series
 from eigenage.report.subgroups import by_age
 from eigenage.storage import Record
@@ -21,7 +20,9 @@ AGE, PREDICTED = "true age (years)", "predicted age (years)"
 
 
 def age_charts(tested: Sequence[Prediction]) -> list[Chart]:
-    bands = list(by_age(tested, years=5).values())
+    # Within the table's bands, or the chart less the table could show fewer people than either.
+    decades = by_age(tested, years=10).values()
+    bands = [band for decade in decades for band in by_age(decade, years=5).values()]
     if len(bands) < 2:
         return []
     ages = [fmean(each.scan.age for each in band) for band in bands]
@@ -71,11 +72,11 @@ def _places(experiment: Experiment) -> list[tuple[str, int]]:
     return places or [(experiment.name, max(map(len, experiment.channels)))]
 
 
-def learning_chart(members: Members) -> Chart:
+def learning_chart(shared_curves: Iterable[Sequence[Record]]) -> Chart:
     """Stretches of epochs are averaged. Early errors would dwarf the rest, and are cut off."""
     curves = []
-    for member in members:
-        pairs = [(each["epoch"], each["validation_mae"]) for each in member["curve"]]
+    for epochs in shared_curves:
+        pairs = [(each["epoch"], each["validation_mae"]) for each in epochs]
         finite = np.array([pair for pair in pairs if isfinite(pair[1])])
         parts = np.array_split(finite, min(len(finite), CURVE_POINTS))
         curves.append(np.array([part.mean(axis=0) for part in parts]))

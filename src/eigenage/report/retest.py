@@ -9,7 +9,7 @@ import numpy as np
 
 from eigenage.evaluation.predictions import Prediction
 from eigenage.evaluation.statistics import Doubles
-from eigenage.privacy import MIN_PEOPLE
+from eigenage.privacy import is_enough
 from eigenage.storage import Record
 
 RESAMPLES = 1000
@@ -20,7 +20,7 @@ def reliability(tested: Sequence[Prediction]) -> Record | None:
     for each in sorted(tested, key=lambda each: (each.scan.age, astuple(each.scan.identity))):
         by_person[each.scan.identity.person].append(each.cells)
     pairs = [scans[:2] for scans in by_person.values() if scans[1:]]
-    if len(pairs) < MIN_PEOPLE:
+    if not is_enough(len(pairs)):
         return None
     random, rows = np.random.default_rng(0), []
     for column in ("predicted_age", "gap", "corrected_gap"):

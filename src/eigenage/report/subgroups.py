@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from statistics import fmean
 
-from eigenage.cohort.scan import Scan
+from eigenage.cohort.scan import Scan, count_people
 from eigenage.evaluation.calibration import coverage
 from eigenage.evaluation.predictions import Prediction
-from eigenage.privacy import MIN_PEOPLE, with_small_cells_merged
+from eigenage.privacy import is_enough, with_small_cells_merged
 from eigenage.storage import Record
 
 Cells = dict[str, list[Prediction]]
 
 
 def people(predictions: Iterable[Prediction]) -> int:
-    return len({each.scan.identity.person for each in predictions})
+    return count_people(each.scan for each in predictions)
 
 
 def by_age(predictions: Sequence[Prediction], years: int) -> Cells:
@@ -23,10 +23,10 @@ def by_age(predictions: Sequence[Prediction], years: int) -> Cells:
     bands: list[list[Prediction]] = [[]]
     ordered = sorted(predictions, key=lambda each: each.scan.age)
     for _, band in groupby(ordered, key=lambda each: each.scan.age // years):
-        if people(bands[-1]) >= MIN_PEOPLE:
+        if is_enough(people(bands[-1])):
             bands.append([])
         bands[-1] += band
-    if people(bands[-1]) < MIN_PEOPLE and (short := bands.pop()) and bands:
+    if not is_enough(people(bands[-1])) and (short := bands.pop()) and bands:
         bands[-1] += short
 
     def start(prediction: Prediction) -> int:

@@ -1,37 +1,31 @@
 """What `eigenage check` says: who is in a study, and what running it will take."""
 
 import shutil
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
-from eigenage.cohort.exclusions import check_excluded_share, describe_causes
-from eigenage.cohort.scan import Row
 from eigenage.cohort.splits import SETS
-from eigenage.errors import UnusableScanError
 from eigenage.gathering.screening import screen
 from eigenage.planning.jobs import Jobs
 from eigenage.planning.needs import Needs
 from eigenage.planning.study import Study
-from eigenage.progress import amount, duration, with_progress
+from eigenage.progress import amount, duration
+from eigenage.upkeep.description import describe_cohort, with_files_checked
 from eigenage.upkeep.survey import Survey, finished, survey
-
-CAUSES_SHOWN = 20
 
 
 def forecast(study: Study, conda: bool) -> Iterator[str]:
     """Yield lines, and then raise what would stop the study. With `conda`, jobs bring FSL."""
     config, jobs = study.config, Jobs(study)
-    done = survey(jobs) if study.batches else {}
-    opened = [_opened(row) for row in with_progress(study.rows, "looking for files: row")]
-    screening = screen(opened, [job.path for job in finished(done.get("project", {}))])
+    done = survey(jobs)
+    projected = [job.path for job in finished(done["project"])]
+    screening = screen(with_files_checked(study.rows), projected)
     rows = screening.rows
 
-    yield from _found(rows, study)
+    yield from describe_cohort(study, rows)
     if unread := sum(not screening.outcomes[row.scan.key] for row in rows if row.scan):
         yield f"{unread:,} images are yet to be read; any that are unusable will be left out then."
-    check_excluded_share(rows, config.max_excluded_share)
-    config.splits.check(rows)
+    study.check_usable(rows)
 
     yield f"\nPeople   {''.join(f'{name:>12}' for name in SETS)}"
     for fold, sizes in config.splits.set_sizes(rows).items():
@@ -40,30 +34,6 @@ def forecast(study: Study, conda: bool) -> Iterator[str]:
     if not conda:
         segmented = finished(done["segment"])
         study.check_fast(name for name in study.batches if jobs.segment(name) not in segmented)
-
-
-def _opened(row: Row) -> Row:
-    try:
-        if row.scan:
-            row.scan.source.check()
-    except UnusableScanError as error:
-        return row.with_faulty_image(str(error))
-    return row
-
-
-def _found(rows: Sequence[Row], study: Study) -> Iterator[str]:
-    scans = [row.scan for row in rows if row.scan]
-    kinds = Counter(scan.source.kind for scan in scans)
-    people = {scan.identity.person for scan in scans}
-    yield f"{study.subjects} has {len(rows):,} rows."
-    yield (
-        f"{len(scans):,} scans of {len(people):,} people: {kinds['t1']:,} T1s for the "
-        f"{study.config.segmenter} segmenter, and {kinds['gm']:,} ready maps."
-    )
-    if others := {scan.identity.person for scan in scans if not scan.is_control}:
-        yield f"{len(others):,} people are outside the control group, and will only be predicted."
-    yield f"{len(rows) - len(scans):,} rows are left out."
-    yield from describe_causes(rows, CAUSES_SHOWN).splitlines()
 
 
 def _costs(study: Study, done: Survey) -> Iterator[str]:

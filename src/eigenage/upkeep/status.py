@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from eigenage.cohort.exclusions import describe_causes
+from eigenage.errors import EigenageError
 from eigenage.gathering.screening import screen
 from eigenage.learning.plan import Training
 from eigenage.planning import controller
@@ -21,9 +22,13 @@ def describe_status(study: Study) -> Iterator[str]:
     study.check_cohort()
     jobs = Jobs(study)
     done = survey(jobs)
-    place, queued = controller.whereabouts(), controller.queued_jobs()
-    running = controller.running_jobs()
+    place, running = controller.whereabouts(), controller.running_jobs()
     yield _headline(done, place)
+    try:
+        queued, is_queue_known = controller.queued_jobs(), True
+    except EigenageError as error:
+        queued, is_queue_known = [], False
+        yield f"SLURM may still have some of its jobs: {error}"
     if queued:
         yield f"SLURM has {len(queued)} of its jobs." + (
             "" if place else f" To cancel them: scancel {' '.join(queued)}"
@@ -41,7 +46,7 @@ def describe_status(study: Study) -> Iterator[str]:
     yield f"\nScans: {read:,} ready, {waiting:,} in jobs yet to finish, {left_out:,} left out."
     yield from describe_causes(screening.rows).splitlines()
 
-    is_active = bool(place or queued or running)
+    is_active = bool(place or queued or running or not is_queue_known)
     if finished(done["gather"]) and not all(done["train"].values()):
         yield ""
         for name in study.experiments:

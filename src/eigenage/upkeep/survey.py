@@ -9,7 +9,7 @@ Survey = dict[str, dict[Receipt, bool]]  # by rule: each job, and whether it is 
 
 def survey(jobs: Jobs) -> Survey:
     """A job is done if its receipt holds, and the jobs that it builds on are done."""
-    done: Survey = {}
+    done: Survey = {"segment": {}, "project": {}}  # everyone may have withdrawn
 
     def judge(receipt: Receipt, has_inputs: bool = True) -> bool:
         verdict = has_inputs and receipt.holds()

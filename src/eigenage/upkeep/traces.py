@@ -3,100 +3,154 @@
 Work on the remaining scans is spared, whatever settings it was done with.
 """
 
-import csv
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from itertools import count, takewhile
 from pathlib import Path
 
-from eigenage.cohort.exclusions import check_excluded_share
-from eigenage.cohort.scan import IDENTITY_COLUMNS, UNLISTED, Identity, Row
 from eigenage.errors import EigenageError, UnusableScanError
-from eigenage.gathering.qc_pages import page_paths
-from eigenage.learning.card import CARD, read_card
+from eigenage.learning.card import CARD, WEIGHTS, read_card
 from eigenage.planning.jobs import COHORT, Jobs
 from eigenage.planning.study import FROZEN, Study
 from eigenage.progress import with_progress
 from eigenage.receipts import LOGS, RECEIPTS
-from eigenage.spreadsheet import as_text
-from eigenage.storage import PARTIAL_FILES, replacing, sound_record, stored_record
+from eigenage.results_folder import MODELS, PEOPLE, SET_ASIDE, opened_ledger
+from eigenage.storage import PARTIAL_FILES, sound_record, stored_record
 from eigenage.store import FoldFolder, hash_image, image_key
-from eigenage.upkeep.survey import Survey, finished, survey
+from eigenage.upkeep.people_tables import NAMES, tables_with_leavers
+from eigenage.upkeep.survey import finished, survey
 
-PEOPLE = Path("results/people")
-PEOPLE_TABLES = ("predictions.csv", "qc.csv", "splits.csv")
 RULES_ABOUT_SCANS = ("segment", "project", "evaluate")
-SNAKEMAKES_NOTES = ("log", "slurm_logs", "metadata*", "incomplete", "locks", "scripts", "iocache")
+RESULTS_ABOUT_PEOPLE = ("scatter.html", "results.csv", "curves/*/*.csv")
+SNAKEMAKES_NOTES = (
+    *("log", "slurm_logs", "metadata*", "incomplete", "locks", "scripts", "iocache", "backups"),
+)
 
 
-@dataclass(frozen=True)
-class Rows:
-    """The rows of a CSV file, parted into those that stay and those that go."""
+class Traces:
+    """`tables` have rows to remove. `files` go whole, and are listed by kind."""
 
-    path: Path
-    kept: list[list[str]]  # with the header
-    removed: list[dict[str, str]]
+    def __init__(self, study: Study) -> None:
+        self.study, self.ledger = study, opened_ledger()
+        self._done, self._unreadable = survey(Jobs(study)), 0
+        # Someone whose row was deleted has left, even if their files are still there to be found.
+        self._listed = [row for row in study.rows if row.line]
+        self.tables = list(tables_with_leavers(self._listed))
+        self.files = {kind: sorted(filter(_holds_data, paths)) for kind, paths in self._files()}
 
-    def remove(self) -> None:
-        with (
-            replacing(self.path) as partial,
-            partial.open("w", encoding="utf-8", newline="") as file,
-        ):
-            csv.writer(file, lineterminator="\n").writerows(self.kept)
+    def __bool__(self) -> bool:
+        return bool(self.tables) or any(self.files.values())
+
+    def doubts(self) -> Iterator[str]:
+        """The signs that the table has gone wrong, and that not all who are missing have left."""
+        rows, reading = self.study.rows, self.study.reading
+        for line in reading.columns.garbled:
+            yield f"{line}: its cells don't fit the header. Look for a wrong separator or two rows"
+        yield from (
+            f"{r.place} has no participant_id" for r in rows if r.reason == "no participant_id"
+        )
+        counted = [row for row in rows if row.is_counted]
+        if (failed := self._unreadable + sum(not row.scan for row in counted)) > len(counted) / 2:
+            yield f"{failed} of {len(counted)} rows are unusable. Is a disk not mounted?"
+        withdrawn = sum(each.matched for each in reading.withdrawals)
+        for table in (table for table in self.tables if table.path.name == "qc.csv"):
+            gone, people = len({*table.leavers.values()}), len({*table.ids.values()} - {""})
+            if gone - withdrawn > people / 2:
+                yield f"the table seems too small: it lacks {gone} of the {people} in {table.path}"
+
+    def _files(self) -> Iterator[tuple[str, Iterable[Path]]]:
+        store = self.study.store
+        folds = {folder: _seen(FoldFolder(folder)) for folder in store.networks.glob("*/")}
+        named = self._named_images()
+        images = {*named.values(), *self._stand_ins(named, filter(None, folds.values()))}
+        stored = [file for file in store.scans.glob("*/*") if image_key(file.name) not in images]
+        tainted = [folder for folder, seen in folds.items() if seen and set(seen.values()) - images]
+        clean = {folder.name for folder, seen in folds.items() if seen and folder not in tainted}
+        anyone_left = bool(self.tables or stored or tainted)
+
+        yield "Maps, pictures and channels", stored
+        yield "Networks and checkpoints that saw those scans", tainted
+        yield (
+            (
+                "Networks that may have seen them: their list of scans is lost. Run the study "
+                "first to keep those in use"
+            ),
+            [folder for folder, seen in folds.items() if not seen],
+        )
+        yield (
+            "Saved models that saw them, or of which no record shows that they did not",
+            _models_in_doubt(clean, anyone_left),
+        )
+        yield "Records, arrays and pages that are out of date", self._outdated()
+        if anyone_left:
+            yield "Pages that were changed by hand, and may show them", self._changed_pages()
+        yield "Logs and leftovers, which can hold ids and paths", self._logs_and_leftovers()
+
+    def _named_images(self) -> dict[str, str]:
+        """The keys of the images that the table names, by scan."""
+        images = {
+            key: image_key(outcome["map_key"])
+            for receipt in finished(self._done["segment"])
+            for key, outcome in receipt.read()["scans"].items()
+            if "map_key" in outcome
+        }
+        for row in with_progress(self.study.rows, "reading changed batches: row"):
+            try:
+                if (scan := row.scan) and scan.key not in images:
+                    images[scan.key] = hash_image(scan.source.read())
+            except UnusableScanError:
+                self._unreadable += 1
+        return images
+
+    def _stand_ins(self, named: dict[str, str], seen: Iterable[dict[str, str]]) -> set[str]:
+        """The earlier images of rows with no map now: a typo or a bad copy is no withdrawal."""
+        maps = {image_key(path.name): path for path in self.study.store.maps()}
+        keys = (row.identity.key for row in self._listed)
+        unmapped = {key for key in keys if named.get(key) not in maps}
+        records = {image: stored_record(maps[image]) for image in maps.keys() - named.values()}
+        return {
+            *(image for image, record in records.items() if record and record["scan"] in unmapped),
+            *(scans[key] for scans in seen for key in unmapped & scans.keys()),
+        }
+
+    def _outdated(self) -> Iterator[Path]:
+        done = self._done
+        for rule in RULES_ABOUT_SCANS:
+            current = {job.path for job in finished(done[rule])}
+            yield from set((RECEIPTS / rule).rglob("*.json")) - current
+        if not finished(done["results"]):
+            yield from filter(self.ledger.is_ours, _matching(PEOPLE, RESULTS_ABOUT_PEOPLE))
+        if not finished(done["qc"]):
+            yield from filter(self.ledger.is_ours, PEOPLE.glob("qc*.html"))
+        if not finished(done["gather"]):
+            yield from (COHORT, *self.study.store.gathered.glob("*/"))
+
+    def _changed_pages(self) -> Iterator[Path]:
+        """With the other files about people that have no row for each."""
+        later_pages = takewhile(Path.exists, (PEOPLE / f"qc-{n}.html" for n in count(2)))
+        in_place = (PEOPLE / "qc.html", *later_pages, *_matching(PEOPLE, RESULTS_ABOUT_PEOPLE))
+        yield from self.ledger.in_the_way(in_place)
+        yield from (path for path in SET_ASIDE.glob("*/people/*") if path.name not in NAMES)
+
+    def _logs_and_leftovers(self) -> Iterator[Path]:
+        # By name, since the folder of logs may be a link to one that holds other files.
+        yield from (LOGS / name for rule in self._done for name in (rule, f"{rule}.log"))
+        yield from (FROZEN, *Path("work").glob(PARTIAL_FILES))
+        for folder in (PEOPLE, *SET_ASIDE.glob("*/people"), *MODELS.glob("*/")):
+            yield from folder.glob(PARTIAL_FILES)
+        yield from _matching(Path(".snakemake"), SNAKEMAKES_NOTES)
 
 
-def find_files(study: Study) -> dict[str, list[Path]]:
-    """Files and folders, under a description of each kind."""
-    store, done = study.store, survey(Jobs(study))
-    folds = {folder: _seen(FoldFolder(folder)) for folder in store.networks.glob("*/")}
-    named = _named_images(study, done)
-    images = {*named.values(), *_stand_ins(study, named, filter(None, folds.values()))}
-    tainted = [folder for folder, seen in folds.items() if seen and set(seen.values()) - images]
-    found = {
-        "Maps, pictures and channels": [
-            file for file in store.scans.glob("*/*") if image_key(file.name) not in images
-        ],
-        "Networks and checkpoints that saw those scans": tainted,
-        "Saved models with those networks": list(_models_with(tainted)),
-        "Networks that may have: their list of scans is lost. Run the study first to keep those "
-        "in use": [folder for folder, seen in folds.items() if not seen],
-        "Records, arrays and pages that are out of date": list(_outdated(study, done)),
-        "Logs and leftovers, which can hold ids and paths": list(_logs_and_leftovers()),
-    }
-    return {kind: sorted(filter(Path.exists, paths)) for kind, paths in found.items()}
-
-
-def find_rows(study: Study) -> Iterator[Rows]:
-    """In the tables under results/people/."""
-    written = [Identity(*map(as_text, row.identity.columns().values())) for row in _listed(study)]
-    scans, people = {each.key for each in written}, {each.person for each in written}
-    for path in filter(Path.exists, (PEOPLE / name for name in PEOPLE_TABLES)):
-        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            lines = list(csv.reader(file))
-        rows = Rows(path, lines[:1], [])
-        for line in lines[1:]:
-            cells = dict(zip(lines[0], line, strict=False))
-            who = Identity(*(cells.get(column, "") for column in IDENTITY_COLUMNS))
-            is_listed = who.key in scans if "session" in cells else who.person in people
-            if is_listed or cells.get("reason", "").startswith(UNLISTED):
-                rows.kept.append(line)
-            else:
-                rows.removed.append(cells)
-        if rows.removed:
-            yield rows
-
-
-def _models_with(folds: Iterable[Path]) -> Iterator[Path]:
-    names = {folder.name for folder in folds}
-    for card in Path("results/models").glob(f"*/{CARD}"):
-        with suppress(EigenageError):  # the next run writes a damaged one again
-            if names.intersection(read_card(card.parent).training_data):
-                yield card.parent
-
-
-def _listed(study: Study) -> list[Row]:
-    """Someone whose row was deleted has left, even if their files are still there to be found."""
-    return [row for row in study.rows if row.line]
+def _models_in_doubt(clean_folds: set[str], anyone_left: bool) -> Iterator[Path]:
+    for folder in (*MODELS.glob("*/"), *SET_ASIDE.glob("*/models/*/")):
+        try:
+            card = read_card(folder)
+            # Nothing shows whom the model that it started from had seen.
+            is_inherited = card.fine_tuned_from and anyone_left
+            if clean_folds.issuperset(card.training_data) and not is_inherited:
+                continue
+        except EigenageError:
+            pass
+        yield from (folder / CARD, folder / WEIGHTS)
 
 
 def _seen(folder: FoldFolder) -> dict[str, str] | None:
@@ -104,55 +158,9 @@ def _seen(folder: FoldFolder) -> dict[str, str] | None:
     return record["scans"] if record else None
 
 
-def _named_images(study: Study, done: Survey) -> dict[str, str]:
-    """The keys of the images that the table names, by scan."""
-    images = {
-        key: image_key(outcome["map_key"])
-        for receipt in finished(done["segment"])
-        for key, outcome in receipt.read()["scans"].items()
-        if "map_key" in outcome
-    }
-    rows = []
-    for row in with_progress(study.rows, "reading changed batches: row"):
-        try:
-            if (scan := row.scan) and scan.key not in images:
-                images[scan.key] = hash_image(scan.source.read())
-            rows.append(row)
-        except UnusableScanError as error:
-            rows.append(row.with_faulty_image(str(error)))
-    # So many faults are more likely a disk that isn't mounted than a wish to delete.
-    check_excluded_share(rows, study.config.max_excluded_share)
-    return images
+def _matching(folder: Path, patterns: Iterable[str]) -> Iterator[Path]:
+    return (path for pattern in patterns for path in folder.glob(pattern))
 
 
-def _stand_ins(study: Study, named: dict[str, str], seen: Iterable[dict[str, str]]) -> set[str]:
-    """The earlier images of rows that have no map now: a typo or a bad copy is no withdrawal."""
-    maps = {image_key(path.name): path for path in study.store.maps()}
-    keys = (row.identity.key for row in _listed(study))
-    unmapped = {key for key in keys if named.get(key) not in maps}
-    records = {image: stored_record(maps[image]) for image in maps.keys() - named.values()}
-    return {
-        *(image for image, record in records.items() if record and record["scan"] in unmapped),
-        *(scans[key] for scans in seen for key in unmapped & scans.keys()),
-    }
-
-
-def _outdated(study: Study, done: Survey) -> Iterator[Path]:
-    for rule in RULES_ABOUT_SCANS:
-        yield from set((RECEIPTS / rule).rglob("*.json")) - {
-            job.path for job in finished(done[rule])
-        }
-    if not finished(done["results"]):
-        yield PEOPLE / "scatter.html"
-    if not finished(done["qc"]):
-        yield from page_paths(PEOPLE / "qc.html")
-    if not finished(done["gather"]):
-        yield from (COHORT, *study.store.gathered.glob("*/"))
-
-
-def _logs_and_leftovers() -> Iterator[Path]:
-    yield from (LOGS, FROZEN)
-    yield from Path("work").glob(PARTIAL_FILES)
-    yield from (*PEOPLE.glob(f"{PARTIAL_FILES}.csv"), *PEOPLE.glob(f"{PARTIAL_FILES}.html"))
-    for name in SNAKEMAKES_NOTES:
-        yield from Path(".snakemake").glob(name)
+def _holds_data(path: Path) -> bool:
+    return any(path.iterdir()) if path.is_dir() else path.exists()
