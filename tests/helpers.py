@@ -181,7 +181,7 @@ def results(folder, name):
 
 def outcome(folder):
     """All that a study tells its users, times aside."""
-    files = (folder / "results").rglob("*.csv")
+    files = (file for file in (folder / "results").rglob("*.csv") if "set-aside" not in file.parts)
     times = {"seconds", "time_to_best_s", "time_total_s"}
     return {
         str(file.relative_to(folder)): [

@@ -194,3 +194,31 @@ def test_published_tables(real_data, read, dataset, aged):
         name: "no age" if age == "n/a" else float(age) for name, age in ages.items()
     }
     assert sum(bool(row.scan) for row in rows) == aged
+
+
+def test_an_age_of_89_is_a_cap_unless_someone_is_older(read):
+    images = [f"sub-{name}/anat/sub-{name}_T1w.nii" for name in "ab"]
+    rows = read(images, "participant_id,age\na,89\nb,88\n")
+    assert [each[-1] for each in verdicts(rows)] == ["capped age", 88]
+    assert [row.scan.age for row in read([], "participant_id,age\na,89\nb,91\n")] == [89, 91]
+
+
+@pytest.mark.parametrize("space", ["individual", "scanner"])
+def test_a_persons_own_space_is_no_template(read, space):
+    name = f"sub-01_space-{space}_T1w.nii"
+    assert files(read([f"sub-01/anat/{name}"])) == [("", "", name)]
+    assert files(read(["sub-01/anat/sub-01_T1w.nii"])) == [("", "", "sub-01_T1w.nii")]
+
+
+def test_a_person_with_only_an_mp2rage_is_told_why(read):
+    (row,) = read(["sub-01/anat/sub-01_UNIT1.nii.gz"])
+    assert row.reason.startswith("only a UNIT1 image")
+
+
+def test_any_table_may_hold_a_column_and_a_missing_age_is_named(read):
+    table = {"sub-01/sub-01_sessions.tsv": "session_id\tdx\nses-post\tAD\n"}
+    people = "participant_id\tage_at_scan\nsub-01\t39\n"
+    with pytest.raises(EigenageError, match=r"named age\. .* age_at_scan, .*--column age=HEADER"):
+        read(TWO_SESSIONS[:1], people, table)
+    (row,) = read([], people, columns={"age": "age_at_scan", "group": "dx"})
+    assert (row.scan.age, row.scan.group) == (39, "AD")

@@ -151,3 +151,10 @@ def test_the_people_who_were_never_scanned_count_towards_no_limit(tmp_path):
 def test_an_unclear_delivery_is_refused_with_its_cure(tmp_path, files, message):
     with pytest.raises(EigenageError, match=message):
         subjects(write_files(tmp_path, files))
+
+
+@pytest.mark.parametrize(("separator", "encoding"), [("|", "utf-8"), ("\t", "utf-16")])
+def test_a_table_that_loads_by_name_is_found_in_its_folder(tmp_path, separator, encoding):
+    table = delivered(tmp_path)
+    table.write_text(DIALECTS["RAP"].replace(",", separator), encoding)
+    assert verdicts(subjects(tmp_path)) == RIGHT

@@ -7,6 +7,7 @@ import pytest
 
 from eigenage.cohort.scan import Identity, Scan
 from eigenage.evaluation.calibration import calibrated, coverage, cross_fitted, estimates
+from eigenage.evaluation.familiarity import known_scans, unfamiliar
 from eigenage.evaluation.predictions import Prediction
 from eigenage.privacy import with_small_cells_merged
 from eigenage.report.patients import group_differences
@@ -142,3 +143,11 @@ def test_age_bands_hold_everyone_and_at_least_five_people_each():
     bands = by_age(cohort(ages, ages, "") * 3, years=10)
     assert {name: people(band) for name, band in bands.items()} == {"20 to 39": 5, "40 to 79": 6}
     assert not by_age(cohort(ages[:4], ages[:4], "") * 3, years=10)
+
+
+def test_a_scan_like_those_of_a_smaller_site_is_familiar():
+    scans = scans_of([50] * 40, site="A" * 30 + "B" * 10)
+    measures = {scan.key: {"voxel_mm": 1 if scan.site == "A" else 2} for scan in scans}
+    known, row = known_scans(scans, measures), {"age": 50, "predicted_age": 50}
+    flagged = [bool(unfamiliar({"voxel_mm": mm}, row, {}, known)) for mm in (1, 2, 4)]
+    assert flagged == [False, False, True]

@@ -1,3 +1,5 @@
+import os
+import shutil
 import sys
 
 import definitions
@@ -5,10 +7,22 @@ import nibabel as nib
 import numpy as np
 import pytest
 import yaml
-from helpers import AXIS_ORDERS, correlation, eigenage, execute, nifti, path_without_fast
+from helpers import (
+    AXIS_ORDERS,
+    correlation,
+    eigenage,
+    execute,
+    install_fast,
+    nifti,
+    path_without_fast,
+    write_files,
+    write_study,
+)
 
 from eigenage import progress
+from eigenage.cli.run import run
 from eigenage.demo.phantom import phantom
+from eigenage.errors import EigenageError
 
 SCAN = phantom(30, seed=4, voxel_mm=4)
 
@@ -79,6 +93,33 @@ def test_a_mistake_gets_one_line_and_changes_no_file(tmp_path, command, message)
     assert message in said
     assert said.count("\n") == 1
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [content]
+
+
+def test_names_in_any_script_work_in_an_ascii_locale(people, tmp_path):
+    scan = shutil.copy(people[0]["t1"], tmp_path / "Иван.nii.gz")
+    write_study(tmp_path, [people[0] | {"t1": scan}, *people[1:], {"participant_id": "李"}])
+    said = eigenage("check", tmp_path, LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0")
+    assert "28 are usable" in said
+    assert "no age [李]" in said
+
+
+def test_a_study_that_cannot_be_written_to_gets_one_line(people, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        os, "access", lambda path, _: path.name != "work"
+    )  # root may write anywhere
+    monkeypatch.delattr(os, "execv")  # or a failure would replace the test's process
+    (write_study(tmp_path, people) / "work").mkdir()
+    with pytest.raises(EigenageError, match=r"can't write to .*work"):
+        run(tmp_path)
+
+
+def test_status_does_without_a_slurm_that_does_not_answer(people, tmp_path):
+    write_files(write_study(tmp_path, people), {"work/frozen-study.pickle": ""})
+    path = install_fast(tmp_path / "bin", "echo 'Unable to contact' >&2; exit 1")
+    (tmp_path / "bin/fast").rename(tmp_path / "bin/squeue")
+    said = eigenage("status", tmp_path, PATH=path)
+    assert "squeue failed (Unable to contact)" in said
+    assert "28 in jobs yet to finish" in said
 
 
 @pytest.mark.parametrize(

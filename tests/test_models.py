@@ -22,8 +22,11 @@ from helpers import (
 )
 
 from eigenage import load_model
+from eigenage.cohort.splits import SETS
 from eigenage.demo.phantom import phantom
 from eigenage.errors import EigenageError
+
+MISMATCH = "does not describe the weights"
 
 
 @pytest.fixture
@@ -135,6 +138,10 @@ def test_another_scanner_or_an_unseen_age_is_flagged(model, tmp_path):
         ("card.json", lambda old: old[:300], "card.json is damaged"),
         ("card.json", lambda old: old.replace(b'"format": 1', b'"format": 2'), "a newer eigenage"),
         ("card.json", lambda old: old.replace(b'"read": ', b'"read": 9'), "another version of"),
+        ("card.json", lambda old: old.replace(b'"members": 2', b'"members": 1'), MISMATCH),
+        ("card.json", lambda old: old.replace(b'"members": 2', b'"members": 9999999'), MISMATCH),
+        ("card.json", lambda old: old.replace(b'"tuned"', b'"paper"'), MISMATCH),
+        ("card.json", lambda old: old.replace(b" 26,", b" 260,"), MISMATCH),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused(model, name, change, message):
@@ -176,6 +183,28 @@ def test_calibrating_undoes_a_sites_offset_using_its_controls_alone(model, clini
     said = eigenage("calibrate", model, table, "-o", tmp_path / "few", succeeds=False)
     assert "at least 9 controls" in said
     assert not (tmp_path / "few").exists()
+
+
+def test_a_model_is_not_calibrated_or_tested_on_the_people_that_it_learnt_from(
+    model, clinical_study, clinical_rows, tmp_path
+):
+    def calibrate(model, rows, *flags, **options):
+        table = write_study(tmp_path / "site", rows) / "subjects.tsv"
+        return eigenage("calibrate", model, table, "-o", tmp_path / "new", *flags, **options)
+
+    in_its_study = clinical_study / "results/models/eigen1-2"
+    assert "was trained on these" in calibrate(in_its_study, clinical_rows, succeeds=False)
+    # Away from its study, only errors far below its test error tell.
+    rows = clinical_rows[24:48]
+    predicted = load_model(model).predict(row["t1"] for row in rows).predicted_age
+    known = [row | {"age": age + 0.5} for row, age in zip(rows, predicted, strict=True)]
+    assert "seems to have been trained" in calibrate(model, known, succeeds=False)
+    assert "from 24 controls" in calibrate(model, known, "--force")
+
+    rows = [row | {"split": split} for row, split in zip(rows, SETS * 2, strict=False)]
+    training = QUICK_STUDY["training"] | {"start_from": str(in_its_study)}
+    study = write_study(tmp_path / "study", rows, training=training)
+    assert "trained on 2 of this study's test scans" in run(study, succeeds=False)
 
 
 def test_fine_tuning_starts_from_the_models_weights_and_the_report_says_so(

@@ -1,11 +1,16 @@
 """Withdrawing people from a finished synthetic study."""
 
+import csv
 import hashlib
+import os
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from changing_study import cut_short
-from helpers import contents, eigenage, other_scan, write_study
+from helpers import contents, eigenage, other_scan, read_rows, write_files, write_study
 
 from eigenage.cohort.scan import Identity
 
@@ -120,3 +125,94 @@ def test_a_table_that_has_gone_wrong_is_no_reason_to_delete(changing, change, me
     before = contents(write_study(changing.folder, change(changing.rows)))
     assert message in eigenage("prune", changing.folder, "--yes", succeeds=False)
     assert contents(changing.folder) == before
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda line: line.replace("\t", ";"),
+        lambda line: line.replace("\t", ",", 1),
+        lambda line: line.replace("\t", " "),
+        lambda line: line.rstrip(),
+        lambda line: "\t" + line.partition("\t")[2],
+    ],
+)
+def test_a_garbled_row_is_no_withdrawal(changing, mistake):
+    table = changing.write() / "subjects.tsv"
+    lines = table.read_text().splitlines(keepends=True)
+    table.write_text("".join([*lines[:5], mistake(lines[5]), *lines[6:]]))
+    before = contents(changing.folder)
+    assert "line 6" in eigenage("prune", changing.folder, "--yes", succeeds=False)
+    assert contents(changing.folder) == before
+
+
+def test_everyone_can_withdraw_by_a_list_or_by_force(changing):
+    marks = [mark for row in changing.rows for mark in marks_of(row)]
+    copy = shutil.copytree(changing.folder, changing.folder.with_name("copy"))
+    write_study(copy, changing.rows[:1])
+    eigenage("prune", copy, "--yes", "--force")
+    assert not files_with(marks[3:], copy)
+
+    write_files(copy, {"gone": "\n".join(marks[::3])})
+    changing.settings["inputs"] = {"withdrawals": str(copy / "gone")}
+    assert "28 of the 28 ids" in prune(changing, "--yes")
+    assert files_with(marks, changing.folder) == {changing.folder / "subjects.tsv"}
+
+
+def test_a_model_goes_if_nothing_shows_that_it_is_free_of_them(changing):
+    models = changing.folder / "results/models"
+    shutil.copytree(models / "eigen1-2", changing.folder / "results/people/set-aside/x/models/old")
+    write_files(models, {"eigen1-2/notes.txt": "mine"})
+    shutil.rmtree(changing.folder / "work")
+    changing.rows.remove(changing.person("train"))
+    assert "eigen1-2/weights.safetensors" in prune(changing, "--yes")
+    assert not list(changing.folder.rglob("weights.safetensors"))
+    assert list(contents(models).values()) == [b"mine"]
+
+
+def test_a_table_saved_by_a_spreadsheet_loses_only_the_rows_of_those_who_left(changing):
+    people = changing.folder / "results/people"
+    rows = [row | {"rating": "très\nbien"} for row in read_rows(people / "qc.csv")]
+    with (people / "qc.csv").open("w", encoding="cp1252", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]), delimiter=";")
+        writer.writeheader()
+        writer.writerows(rows)
+    older = shutil.copytree(people, changing.folder.with_name("older"))
+    older = shutil.copytree(older, people / "set-aside/x/people")
+    write_files(people, {"qc-2024.html": "mine"})
+    before = contents(older), (people / "qc.csv").read_bytes()
+    prune(changing, "--yes")
+    assert (contents(older), (people / "qc.csv").read_bytes()) == before
+
+    marks = marks_of(changing.rows.pop(3))
+    prune(changing, "--yes")
+    assert not files_with(marks, changing.folder)
+    assert (people / "qc-2024.html").exists()
+    for folder in (people, older):
+        with (folder / "qc.csv").open(encoding="utf-8-sig", newline="") as file:
+            assert list(csv.DictReader(file, delimiter=";")) == rows[:3] + rows[4:]
+
+
+def test_linked_logs_and_a_closed_pipe_stop_nothing(changing, tmp_path):
+    logs = changing.folder / "work/logs"
+    logs.symlink_to(write_files(logs.rename(tmp_path / "logs"), {"other.log": "mine"}))
+    marks = marks_of(changing.rows.pop())
+    reading, writing = os.pipe()
+    os.close(reading)
+    for command in (["check"], ["prune", "--yes"]):
+        command = [sys.executable, "-m", "eigenage", *command, changing.write()]
+        ended = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE)
+        assert (ended.returncode, ended.stderr) == (0, b"")
+    assert not files_with(marks, changing.folder)
+    assert list(contents(logs).values()) == [b"mine"]
+
+
+def test_prune_says_what_it_could_not_remove_and_removes_the_rest(changing, tmp_path):
+    (fold,) = {path.parent for path in changing.stored("networks/*/*.safetensors")}
+    fold.symlink_to(fold.rename(tmp_path / "elsewhere"))
+    row = changing.person("train")
+    changing.rows.remove(row)
+    said = prune(changing, "--yes", succeeds=False)
+    assert fold.name in said.partition("this is still there")[2]
+    assert "Removed." not in said
+    assert not files_with(marks_of(row), changing.folder / "results")

@@ -7,10 +7,15 @@ import shutil
 
 import numpy as np
 import pytest
+import yaml
 from bs4 import BeautifulSoup
-from helpers import results
+from helpers import eigenage, results, run, write_study
 from PIL import Image
 from playwright.sync_api import sync_playwright
+
+from eigenage.cohort.scan import Identity, Scan
+from eigenage.evaluation.predictions import Prediction
+from eigenage.report.patients import covariate_names
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
@@ -85,6 +90,28 @@ def test_its_methods_say_what_ran(page):
         assert fact in methods
     assert re.search(r"torch \d.* on CPU", methods)
     assert not re.search("deepbet|fine-tuned|ready", methods)
+    assert "Johan Jönemo and Anders Eklund" in page.select_one(".references").text
+    assert not page.select("#caution")
+
+
+def test_only_labels_that_vary_are_named_as_covariates(page):
+    assert "with age, its square, sex and site as covariates" in " ".join(page.text.split())
+    scans = [Scan(Identity(sex), 50, None, sex=sex) for sex in "fm"]
+    assert covariate_names([Prediction(scan, {}) for scan in scans]) == ["age", "its square", "sex"]
+
+
+def test_a_model_that_is_worse_than_guessing_compares_no_groups(
+    clinical_study, clinical_rows, tmp_path
+):
+    study = shutil.copytree(clinical_study, tmp_path / "study")
+    rows = [r | {"age": 100 - r["age"]} if r["split"] == "test" else r for r in clinical_rows]
+    write_study(study, rows, **yaml.safe_load((study / "config.yaml").read_text()))
+    assert "Caution: eigen1-2 does no better than guessing" in run(study)
+    page = BeautifulSoup((study / "results/report.html").read_text(), "html.parser")
+    assert "no better than guessing" in page.p.text
+    assert not page.select("#groups")
+    model = study / "results/models/eigen1-2"
+    assert "Caution" in eigenage("predict", model, rows[0]["t1"], "-o", tmp_path / "ages.csv")
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")

@@ -119,6 +119,23 @@ def test_stored_files_deleted_or_cut_short(changing, finished_study, damage):
     assert "Nothing to be done" in changing.said
 
 
+def zero_second_half(path):
+    content = path.read_bytes()
+    path.write_bytes(content[: len(content) // 2].ljust(len(content), b"\0"))
+
+
+def test_zeros_after_a_power_cut_are_never_trained_on_or_predicted_with(changing, finished_study):
+    (network,) = changing.stored("networks/*/*.safetensors")
+    for path in (network, *changing.stored("**/*.npy")):
+        zero_second_half(path)
+    shutil.rmtree(changing.folder / "work/receipts/evaluate")
+    changing.rerun(succeeds=False)
+    assert f"{network.name} is missing or damaged" in changing.said
+    zero_second_half(changing.stored("**/*.npy")[0])
+    assert changing.rerun() == TRAINING
+    assert outcome(changing.folder) == outcome(finished_study)
+
+
 def test_the_loss_of_any_one_file_is_noticed(changing):
     with inside_study(changing.folder, None) as study:
         files = [*Path("work").rglob("*.*"), *Path("results").rglob("*.csv")]

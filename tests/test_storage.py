@@ -37,3 +37,12 @@ def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "record").write_text('{"format": 2}')
     with pytest.raises(EigenageError, match="newer eigenage"):
         storage.read_record(tmp_path / "record")
+
+
+def test_a_file_is_on_the_disk_before_it_gets_its_name(tmp_path, monkeypatch):
+    path, synced = tmp_path / "record", []
+    monkeypatch.setattr(
+        storage.os, "fsync", lambda file: synced.append((file.read(), path.exists()))
+    )
+    storage.write_record(path, {})
+    assert synced == [(path.read_bytes(), False)]

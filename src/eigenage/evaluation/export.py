@@ -28,7 +28,7 @@ def save_model(folder: Path, ensemble: Ensemble, seen: Seen, study: Study, guess
         calibration = calibration.model_copy(update={"note": APPROXIMATE})
     files = (study.store.fold(each["data"]).network(each["key"]) for each in members)
     weights: list[Weights] = [read_arrays(file)[0] for file in files]
-    if not is_enough(seen.fewest_people["train"]):
+    if not (is_enough(seen.fewest_people["train"]) or study.start):  # whose scales it keeps
         weights = list(map(without_age_statistics, weights))
     card = Card(
         experiment=study.experiments[ensemble.name],
