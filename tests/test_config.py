@@ -94,3 +94,9 @@ def test_the_shipped_config_is_the_models_own():
 def test_a_commented_config_keeps_what_was_chosen():
     chosen = read_settings(REPOSITORY / "config" / "paper.yaml") | {"subjects": "a: #b/é.tsv"}
     assert config(commented_config(chosen)) == config(yaml.safe_dump(chosen))
+
+
+def test_a_choice_may_be_in_any_letter_case():
+    config = Config(subjects="A.tsv", segmenter="FSL", batches="Auto", training={"device": "CPU"})
+    chosen = (config.subjects.name, config.segmenter, config.batches, config.training.device)
+    assert chosen == ("A.tsv", "fsl", "auto", "cpu")

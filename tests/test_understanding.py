@@ -76,6 +76,12 @@ def test_a_control_is_known_under_any_spelling_and_a_doubtful_label_is_asked_abo
         assert controls("group", ["CN", doubtful], ["cn"]) == [True, False]
 
 
+def test_a_site_or_a_group_is_one_in_any_spelling(read):
+    lines = ("a,30,x,St Mary,AD", "b,30,y,St Mary,AD", "c,30,z,st. mary,ad", "d,30,w,Mary,AD+")
+    scans = [row.scan for row in read("participant_id,age,t1,site,group", *lines).rows]
+    assert [(s.site, s.group) for s in scans] == [("St Mary", "AD")] * 3 + [("Mary", "AD+")]
+
+
 def test_gender_is_sex_unless_the_table_has_both(read):
     assert read("participant_id,age,t1,Gender", "a,30,x,F").rows[0].scan.sex == "female"
     both = read("participant_id,age,t1,gender,sex", "a,30,x,F,M")

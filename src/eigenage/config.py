@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     BaseModel,
@@ -12,6 +12,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainSerializer,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -40,6 +41,13 @@ def _notation(channels: Channels) -> str:
     return "+".join(channels)
 
 
+def _choices(annotation: Any) -> list[str]:
+    """The words that a setting of this type may be."""
+    if isinstance(annotation, str):
+        return [annotation]
+    return [word for part in get_args(annotation) for word in _choices(part)]
+
+
 Count = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=1)]
 GridSide = Annotated[int, Field(ge=8, le=512)]
 ChannelChoice = Annotated[
@@ -65,6 +73,12 @@ class Section(BaseModel):
             if key not in cls.model_fields:
                 raise ValueError(f"unknown key '{key}'. {cls._suggestion(str(key).lower())}")
         return values
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _choice_in_any_case(cls, value: Any, info: ValidationInfo) -> Any:
+        choices = _choices(cls.model_fields[str(info.field_name)].annotation)
+        return value.lower() if isinstance(value, str) and value.lower() in choices else value
 
     @classmethod
     def _suggestion(cls, key: str) -> str:

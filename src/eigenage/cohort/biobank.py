@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from datetime import date
 from functools import partial
 from pathlib import Path
+from unicodedata import normalize
 
 from eigenage.cohort.ages import parse_age
 from eigenage.cohort.archives import find_archives
 from eigenage.cohort.cells import Table, read_table
 from eigenage.cohort.columns import Columns
 from eigenage.cohort.scan import Identity, Row, unlisted_row
+from eigenage.cohort.spellings import with_all_digits
 from eigenage.cohort.values import (
     Values,
     check_fits_header,
@@ -79,7 +81,7 @@ def biobank_rows(
     records = columns.records(table)
     columns.require(table.path)
     for line, values in records:
-        eid = values.get("eid", "").removesuffix(".0")  # as pandas writes it
+        eid = _eid(values.get("eid", ""))
         for visit in VISITS:
             if source := archives.get((eid, visit)):
                 unlisted.pop((eid, visit), None)
@@ -94,6 +96,12 @@ def biobank_rows(
                 yield _without_archive(line, eid, visit)
     for eid, visit in sorted(unlisted):
         yield unlisted_row(Identity(eid, visit), table.path)
+
+
+def _eid(cell: str) -> str:
+    """As it was before pandas or a spreadsheet wrote it as a number."""
+    eid = with_all_digits(normalize("NFKC", cell)).removesuffix(".0")
+    return re.sub(r"\D", "", eid) if re.fullmatch(r"\d([,. ']\d{3}){2}", eid) else eid
 
 
 def _without_archive(line: int, eid: str, visit: str) -> Row:
@@ -137,8 +145,8 @@ def _with_field_names(table: Table) -> Table:
 
 
 def _with_labels(values: Values, visit: str) -> Values:
-    sex = given(values, SEX).removesuffix(".0")
-    return {"sex": SEX_CODES.get(sex, sex), "site": given(values, SITE.format(visit)), **values}
+    sex, site = (given(values, each).removesuffix(".0") for each in (SEX, SITE.format(visit)))
+    return {"sex": SEX_CODES.get(sex, sex), "site": site, **values}
 
 
 def _age(values: Values, visit: str) -> float:
@@ -156,5 +164,6 @@ def _age(values: Values, visit: str) -> float:
     except (ValueError, OverflowError):
         raise UnusableScanError(
             f"no age: fields 34, 52 and 53 hold {year!r}, {month!r} and {day!r}, where a year, a "
-            "month and an unambiguous date such as 2019-03-28 are needed"
+            "month and an unambiguous date such as 2019-03-28 are needed. Did a spreadsheet "
+            "reformat the date?"
         ) from None

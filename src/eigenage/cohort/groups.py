@@ -6,6 +6,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from eigenage.cohort.scan import Row
+from eigenage.cohort.spellings import label_words
 from eigenage.errors import EigenageError
 
 EVERYONE = "all"
@@ -23,10 +24,12 @@ GROUP_HEADER = re.compile(
 
 def is_control_label(label: str, control_groups: Sequence[str]) -> bool:
     """`Control.` is control, and so is `healthy control`, whose other words only say it again."""
-    words, names = _words(label), list(map(_words, control_groups))
+    words, names = label_words(label), list(map(label_words, control_groups))
     only_repeats = CONTROL_WORDS.union(FILLER_WORDS).issuperset(words)
     return (
-        [EVERYONE] in names or words in names or (only_repeats and any([w] in names for w in words))
+        (EVERYONE,) in names
+        or words in names
+        or (only_repeats and any((w,) in names for w in words))
     )
 
 
@@ -92,11 +95,6 @@ def _resembles_control(label: str) -> bool:
 
 def _labels(rows: Iterable[Row]) -> set[str]:
     return {row.group for row in rows if row.group is not None}
-
-
-def _words(label: str) -> list[str]:
-    """A sign at either end stays, since CN+ and CN- are two groups."""
-    return re.findall(r"[^\s_.,;:()]+", re.sub(r"\b-\b", " ", label.casefold()))
 
 
 def _shown(labels: Iterable[str]) -> str:

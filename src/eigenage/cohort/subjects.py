@@ -12,7 +12,7 @@ from eigenage.cohort.cells import column_name, read_table
 from eigenage.cohort.columns import LABEL_COLUMNS, Columns
 from eigenage.cohort.conflicts import without_conflicts
 from eigenage.cohort.scan import Row
-from eigenage.cohort.spellings import with_spellings_joined
+from eigenage.cohort.spellings import with_ids_joined, with_labels_joined
 from eigenage.cohort.table import table_rows
 from eigenage.cohort.values import users_path
 from eigenage.cohort.withdrawals import WithdrawalList, without_withdrawn
@@ -53,7 +53,8 @@ def read_cohort(path: Path, inputs: InputSettings, config_folder: Path) -> Readi
     if inputs.withdrawals:
         lists.append(users_path(inputs.withdrawals, config_folder))
     remaining, withdrawals = without_withdrawn(rows, list(dict.fromkeys(lists)))
-    return Reading(without_conflicts(with_spellings_joined(remaining)), columns, withdrawals)
+    rows = without_conflicts(with_labels_joined(with_ids_joined(remaining)))
+    return Reading(rows, columns, withdrawals)
 
 
 def _find_rows(

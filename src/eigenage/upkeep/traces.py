@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import count, takewhile
 from pathlib import Path
 
+from eigenage.cohort.exclusions import cause_of
 from eigenage.errors import EigenageError, UnusableScanError
 from eigenage.learning.card import CARD, WEIGHTS, read_card
 from eigenage.planning.jobs import COHORT, Jobs
@@ -45,9 +46,9 @@ class Traces:
         rows, reading = self.study.rows, self.study.reading
         for line in reading.columns.garbled:
             yield f"{line}: its cells don't fit the header. Look for a wrong separator or two rows"
-        yield from (
-            f"{r.place} has no participant_id" for r in rows if r.reason == "no participant_id"
-        )
+        for row in rows:
+            if cause_of(row) in ("no participant_id", "not an eid"):
+                yield f"{row.place}: {row.reason}"
         counted = [row for row in rows if row.is_counted]
         if (failed := self._unreadable + sum(not row.scan for row in counted)) > len(counted) / 2:
             yield f"{failed} of {len(counted)} rows are unusable. Is a disk not mounted?"
