@@ -67,7 +67,7 @@ def test_only_people_whose_every_row_is_a_controls_are_trained_on(tmp_path):
     assert controls(*USUAL_CONTROL_GROUPS) == [True, False, False, False, False]
     assert controls("hc", "mci") == [True, True, True, False, False]
     assert controls("all") == [True] * 5
-    with pytest.raises(EigenageError, match="groups are '', 'AD', 'HC', 'MCI', 'hc', and none is"):
+    with pytest.raises(EigenageError, match="groups are '', 'AD', 'MCI', 'hc', and none is"):
         check_groups(rows, {}, ["healthy"])
 
 

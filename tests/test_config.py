@@ -4,6 +4,7 @@ import pytest
 import yaml
 from helpers import REPOSITORY
 
+from eigenage.config import Config
 from eigenage.config_file import check_config, read_settings
 from eigenage.config_template import commented_config
 from eigenage.errors import EigenageError

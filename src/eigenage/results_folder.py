@@ -8,7 +8,7 @@ from pathlib import Path
 
 from eigenage.ledger import Ledger
 from eigenage.receipts import receipt_path
-from eigenage.storage import partial_path, sound_record
+from eigenage.storage import PARTIAL_FILES, partial_path, sound_record
 
 RESULTS = Path("results")
 PEOPLE, MODELS = RESULTS / "people", RESULTS / "models"
@@ -25,6 +25,8 @@ SECONDS_TO_TOUCH = 1  # after a job, Snakemake touches its receipt and then its 
 def publish(job: str, write: Callable[[Path], object]) -> list[Path]:
     """Let `write` fill an empty folder, move its files into results/, and return them."""
     drafts_folder, ledger = partial_path(PEOPLE / job), Ledger(LEDGER)
+    for leftover in PEOPLE.glob(PARTIAL_FILES.replace("*", job)):  # of a job that was killed
+        shutil.rmtree(leftover)
     try:
         write(drafts_folder)
         found = sorted(file for file in drafts_folder.rglob("*") if file.is_file())

@@ -13,7 +13,6 @@ from eigenage.config import InputSettings
 from eigenage.config_file import checked, read_settings
 from eigenage.config_template import commented_config
 from eigenage.errors import EigenageError
-from eigenage.gathering.screening import screen
 from eigenage.planning.study import Study
 from eigenage.progress import say
 from eigenage.upkeep.description import describe_cohort, with_files_checked
@@ -48,7 +47,7 @@ def init(
 
     study = Study(chosen, config)
     study.reading = reading
-    rows = screen(with_files_checked(study.rows), []).rows
+    rows = with_files_checked(study.rows)
     say("\n".join([*describe_cohort(study, rows), "", f"Wrote {config}."]))
     try:
         study.check_usable(rows)

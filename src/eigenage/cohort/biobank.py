@@ -81,7 +81,7 @@ def biobank_rows(
     records = columns.records(table)
     columns.require(table.path)
     for line, values in records:
-        eid = _eid(values.get("eid", ""))
+        eid = _digits(values.get("eid", ""))
         for visit in VISITS:
             if source := archives.get((eid, visit)):
                 unlisted.pop((eid, visit), None)
@@ -98,10 +98,10 @@ def biobank_rows(
         yield unlisted_row(Identity(eid, visit), table.path)
 
 
-def _eid(cell: str) -> str:
-    """As it was before pandas or a spreadsheet wrote it as a number."""
-    eid = with_all_digits(normalize("NFKC", cell)).removesuffix(".0")
-    return re.sub(r"\D", "", eid) if re.fullmatch(r"\d([,. ']\d{3}){2}", eid) else eid
+def _digits(cell: str) -> str:
+    """A whole number, as it was before pandas or a spreadsheet reformatted it."""
+    number = with_all_digits(normalize("NFKC", cell)).removesuffix(".0")
+    return re.sub(r"\D", "", number) if re.fullmatch(r"\d([,. ']\d{3})+", number) else number
 
 
 def _without_archive(line: int, eid: str, visit: str) -> Row:
@@ -145,7 +145,7 @@ def _with_field_names(table: Table) -> Table:
 
 
 def _with_labels(values: Values, visit: str) -> Values:
-    sex, site = (given(values, each).removesuffix(".0") for each in (SEX, SITE.format(visit)))
+    sex, site = (_digits(given(values, each)) for each in (SEX, SITE.format(visit)))
     return {"sex": SEX_CODES.get(sex, sex), "site": site, **values}
 
 
@@ -159,7 +159,7 @@ def _age(values: Values, visit: str) -> float:
         given(values, f) for f in (BIRTH_YEAR, BIRTH_MONTH, VISIT_DATE.format(visit))
     )
     try:
-        born = date(int(float(year)), int(float(MONTHS.get(month.lower(), month))), 15)
+        born = date(int(float(_digits(year))), int(float(MONTHS.get(month.lower(), month))), 15)
         return parse_age(f"{(parse_date(day) - born).days / 365.25:.2f}")
     except (ValueError, OverflowError):
         raise UnusableScanError(

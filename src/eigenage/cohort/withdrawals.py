@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
-from unicodedata import normalize
 
 from eigenage.cohort.cells import read_list
 from eigenage.cohort.scan import Identity, Row
@@ -58,7 +57,7 @@ def _check_strangers(path: Path, strangers: Collection[str], cohort: dict[str, s
             raise EigenageError(
                 f"{path} lists {stranger}: there must be one id a line, and no more."
             )
-        if REFORMATTED_NUMBER.fullmatch(normalize("NFKC", stranger).lower()):
+        if REFORMATTED_NUMBER.fullmatch(bare(stranger)):
             raise EigenageError(
                 f"{path} lists {stranger}, which a spreadsheet seems to have made of an id. Use "
                 "the list as it was sent."

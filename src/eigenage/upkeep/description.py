@@ -6,7 +6,7 @@ from statistics import median
 
 from eigenage.cohort.exclusions import describe_causes
 from eigenage.cohort.groups import is_control_label
-from eigenage.cohort.scan import Row, Scan, count_people
+from eigenage.cohort.scan import Row, count_people
 from eigenage.errors import UnusableScanError
 from eigenage.planning.study import Study
 from eigenage.progress import with_progress
@@ -43,7 +43,7 @@ def describe_cohort(study: Study, rows: Sequence[Row]) -> Iterator[str]:
     )
     if ages := [scan.age for scan in scans]:
         yield f"Ages: {min(ages):.1f} to {max(ages):.1f} years; the median is {median(ages):.1f}."
-    yield from _groups(scans, study.config.control_group)
+    yield from _groups(rows, study.config.control_group)
     if alike := _spellings(rows):
         yield f"Ids that may be one person's, and so share a set: {_listed(alike, '; ')}"
     yield from map(str, study.reading.withdrawals)
@@ -51,14 +51,13 @@ def describe_cohort(study: Study, rows: Sequence[Row]) -> Iterator[str]:
     yield from describe_causes(rows, SHOWN).splitlines()
 
 
-def _groups(scans: Sequence[Scan], control_groups: Sequence[str]) -> Iterator[str]:
-    by_label = defaultdict(list)
-    for scan in scans:
-        if scan.group is not None:
-            by_label[scan.group].append(scan)
-    if not by_label:
+def _groups(rows: Sequence[Row], control_groups: Sequence[str]) -> Iterator[str]:
+    scans, by_label = [row.scan for row in rows if row.scan], defaultdict(list)
+    if all(row.group is None for row in rows):
         yield "Groups: there is no group column, so everyone counts as a control."
         return
+    for scan in scans:
+        by_label[scan.group or ""].append(scan)
     others = count_people(scan for scan in scans if not scan.is_control)
     yield f"Groups: {others:,} people are outside the control group, and will only be predicted."
     for label in sorted(by_label, key=lambda label: (-len(by_label[label]), label))[:SHOWN]:
