@@ -35,9 +35,11 @@ def without_withdrawn(
     withdrawn, lists = set[str](), []
     for path in paths:
         entries = {bare(entry): entry for entry in read_list(path)}
-        _check_strangers(path, [entries[each] for each in sorted(entries - cohort.keys())], cohort)
+        strangers = [entry for person, entry in entries.items() if person not in cohort]
+        lists.append(WithdrawalList(path, len(entries), len(entries) - len(strangers)))
+        if doubt := next(_doubts(strangers, cohort), None):
+            raise EigenageError(f"{lists[-1]} The file lists {doubt}")
         withdrawn.update(entries)
-        lists.append(WithdrawalList(path, len(entries), len(entries & cohort.keys())))
     return [
         Row(row.line, Identity(""), reason="withdrawn", is_counted=False)
         if person in withdrawn
@@ -46,28 +48,26 @@ def without_withdrawn(
     ], lists
 
 
-def _check_strangers(path: Path, strangers: Collection[str], cohort: dict[str, str]) -> None:
+def _doubts(strangers: Collection[str], cohort: dict[str, str]) -> Iterator[str]:
     """A list may name people who were never in the cohort, but none who only seem so."""
     if not strangers:
         return
     whole = {_pieces(person): written for person, written in cohort.items()}
     partial = {part: written for pieces, written in whole.items() for part in _parts(pieces)}
     for stranger in strangers:
-        if any(bare(word) in cohort for word in stranger.split()):
-            raise EigenageError(
-                f"{path} lists {stranger}: there must be one id a line, and no more."
-            )
-        if REFORMATTED_NUMBER.fullmatch(bare(stranger)):
-            raise EigenageError(
-                f"{path} lists {stranger}, which a spreadsheet seems to have made of an id. Use "
-                "the list as it was sent."
-            )
         pieces, is_title = _pieces(bare(stranger)), " " in stranger
-        longer = (whole.get(part) for part in _parts(pieces) if not is_title)
-        if alike := whole.get(pieces) or partial.get(pieces) or next(filter(None, longer), None):
-            raise EigenageError(
-                f"{path} lists {stranger}, which matches nobody but resembles the id {alike}. If "
-                f"they are one person, write {alike} in the list. If not, remove that line."
+        within = (whole.get(part) for part in _parts(pieces) if not is_title)
+        if any(bare(word) in cohort for word in stranger.split()):
+            yield f"{stranger}, but there must be one id a line, and no more."
+        elif REFORMATTED_NUMBER.fullmatch(bare(stranger)):
+            yield (
+                f"{stranger}, which a spreadsheet seems to have made of an id. Use the list as it "
+                "was sent."
+            )
+        elif alike := whole.get(pieces) or partial.get(pieces) or next(filter(None, within), None):
+            yield (
+                f"{stranger}, which matches nobody but resembles the id {alike}. If they are one "
+                f"person, write {alike} in the list. If not, remove that line."
             )
 
 

@@ -83,7 +83,7 @@ class Traces:
         )
         yield "Records, arrays and pages that are out of date", self._outdated()
         if anyone_left:
-            yield "Pages that were changed by hand, and may show them", self._changed_pages()
+            yield "Pages that may show them, and that you may have changed", self._changed_pages()
         yield "Logs and leftovers, which can hold ids and paths", self._logs_and_leftovers()
 
     def _named_images(self) -> dict[str, str]:
