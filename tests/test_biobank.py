@@ -163,3 +163,8 @@ def test_a_table_that_loads_by_name_is_found_in_its_folder(tmp_path, separator, 
 @pytest.mark.parametrize("eid", ["1.000001E+06", '"1,000,001"', "1\u00a0000\u00a0001"])
 def test_an_eid_that_a_spreadsheet_has_kept_all_digits_of_is_read(tmp_path, eid):
     assert verdicts(subjects(delivered(tmp_path, DIALECTS["RAP"].replace("1000001", eid)))) == RIGHT
+
+
+def test_a_list_of_eids_is_no_second_table(tmp_path):
+    delivered(write_files(tmp_path, {"subset.txt": "eid\n1000001\n"}))
+    assert verdicts(subjects(tmp_path)) == RIGHT

@@ -7,7 +7,7 @@ import pytest
 
 from eigenage.cohort.scan import Identity, Scan
 from eigenage.evaluation.calibration import calibrated, coverage, cross_fitted, estimates
-from eigenage.evaluation.familiarity import known_scans, unfamiliar
+from eigenage.evaluation.familiarity import known_scans, summarised_ages, unfamiliar
 from eigenage.evaluation.predictions import Prediction
 from eigenage.privacy import with_small_cells_merged
 from eigenage.report.patients import group_differences
@@ -151,3 +151,8 @@ def test_a_scan_like_those_of_a_smaller_site_is_familiar():
     known, row = known_scans(scans, measures), {"age": 50, "predicted_age": 50}
     flagged = [bool(unfamiliar({"voxel_mm": mm}, row, {}, known)) for mm in (1, 2, 4)]
     assert flagged == [False, False, True]
+
+
+def test_quantiles_need_five_people_between_them():
+    shown = [bool(summarised_ages(scans_of(range(30, 30 + n))).quantiles) for n in (5, 19, 20)]
+    assert shown == [False, False, True]

@@ -133,6 +133,7 @@ def test_a_table_that_has_gone_wrong_is_no_reason_to_delete(changing, change, me
         lambda line: line.replace("\t", ";"),
         lambda line: line.replace("\t", ",", 1),
         lambda line: line.replace("\t", " "),
+        lambda line: line.replace("\t", " ", 1),
         lambda line: line.rstrip(),
         lambda line: "\t" + line.partition("\t")[2],
     ],
@@ -144,6 +145,29 @@ def test_a_garbled_row_is_no_withdrawal(changing, mistake):
     before = contents(changing.folder)
     assert "line 6" in eigenage("prune", changing.folder, "--yes", succeeds=False)
     assert contents(changing.folder) == before
+
+
+def test_nor_is_a_first_row_that_has_joined_the_header(changing):
+    changing.rows = [row | {"note": "x"} for row in changing.rows]
+    table = changing.write() / "subjects.tsv"
+    table.write_text(table.read_text().replace("\n", "", 1))
+    assert "line 1:" in eigenage("prune", changing.folder, "--yes", succeeds=False)
+
+
+def test_ids_that_differ_by_zeros_and_new_sessions_cost_nobody_elses_rows(changing):
+    for row, name in zip(changing.rows, ["007", "7", "008"], strict=False):
+        row["participant_id"] = name
+    changing.rerun("--until", "qc")
+    people = changing.folder / "results/people"
+    rated = (people / "qc.csv").read_text().replace("\n008,", "\n8,")
+    write_files(people, {"set-aside/x/people/qc.csv": rated})
+    changing.rows = [row | {"session": "new"} for row in changing.rows[1:]]
+    prune(changing, "--yes")
+    assert (
+        read_rows(people / "set-aside/x/people/qc.csv") == [*csv.DictReader(rated.split("\n"))][1:]
+    )
+    left = {row["participant_id"] for row in read_rows(people / "splits.csv")}
+    assert left == {row["participant_id"] for row in changing.rows}
 
 
 def test_everyone_can_withdraw_by_a_list_or_by_force(changing):
@@ -162,12 +186,16 @@ def test_everyone_can_withdraw_by_a_list_or_by_force(changing):
 def test_a_model_goes_if_nothing_shows_that_it_is_free_of_them(changing):
     models = changing.folder / "results/models"
     shutil.copytree(models / "eigen1-2", changing.folder / "results/people/set-aside/x/models/old")
+    shutil.copytree(models / "eigen1-2", changing.folder / "results/calibrated")
+    outside = shutil.copytree(models / "eigen1-2", changing.folder.with_name("outside"))
+    (models / "linked").symlink_to(outside)
     write_files(models, {"eigen1-2/notes.txt": "mine"})
     shutil.rmtree(changing.folder / "work")
     changing.rows.remove(changing.person("train"))
     assert "eigen1-2/weights.safetensors" in prune(changing, "--yes")
     assert not list(changing.folder.rglob("weights.safetensors"))
     assert list(contents(models).values()) == [b"mine"]
+    assert len(contents(outside)) == 2
 
 
 def test_a_table_saved_by_a_spreadsheet_loses_only_the_rows_of_those_who_left(changing):
@@ -179,7 +207,8 @@ def test_a_table_saved_by_a_spreadsheet_loses_only_the_rows_of_those_who_left(ch
         writer.writerows(rows)
     older = shutil.copytree(people, changing.folder.with_name("older"))
     older = shutil.copytree(older, people / "set-aside/x/people")
-    write_files(people, {"qc-2024.html": "mine"})
+    mine = ["qc-2024.html", "set-aside/x/people/notes.txt"]
+    write_files(people, mine)
     before = contents(older), (people / "qc.csv").read_bytes()
     prune(changing, "--yes")
     assert (contents(older), (people / "qc.csv").read_bytes()) == before
@@ -187,7 +216,7 @@ def test_a_table_saved_by_a_spreadsheet_loses_only_the_rows_of_those_who_left(ch
     marks = marks_of(changing.rows.pop(3))
     prune(changing, "--yes")
     assert not files_with(marks, changing.folder)
-    assert (people / "qc-2024.html").exists()
+    assert all((people / name).exists() for name in mine)
     for folder in (people, older):
         with (folder / "qc.csv").open(encoding="utf-8-sig", newline="") as file:
             assert list(csv.DictReader(file, delimiter=";")) == rows[:3] + rows[4:]

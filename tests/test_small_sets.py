@@ -47,8 +47,8 @@ def test_so_do_the_curves(study):
 
 def test_so_does_the_report(study):
     table = re.search('(?s)id="results".*?</table>', (study / "results/report.html").read_text())
-    published = {"3.36", "3.18"}
-    assert {n[-2:] for n in set(re.findall(r"\d+\.\d\d", table[0])) - published} == {"00"}
+    assert set(re.findall(r"\d+\.\d+", table[0])) == {"3.36", "3.18"}  # the published MAEs
+    assert len(re.findall(r"<b>\d+</b>", table[0])) == 4
 
 
 def test_the_model_holds_no_statistics_of_two_ages_and_predicts_as_before(study, people):

@@ -28,7 +28,7 @@ def controls(read):
     def controls(header, labels, names=USUAL_CONTROL_GROUPS, **inputs):
         lines = (f"p{n},40,{n}.nii,{label}" for n, label in enumerate(labels))
         reading = read(f"participant_id,age,t1,{header}", *lines, **inputs)
-        check_groups(reading.rows, reading.columns.ignored, names)
+        check_groups(reading.rows, reading.columns.labels, names)
         return [row.scan.is_control for row in with_controls_marked(reading.rows, names)]
 
     return controls
@@ -43,6 +43,10 @@ def controls(read):
         ("Research Group", ["A", "B"]),
         ("is_patient", ["no", "yes"]),
         ("Gruppe", ["HC", "MS"]),
+        ("cohort", ["NC", "AD"]),
+        ("status", ["TD", "patient"]),
+        ("condition", list("abcdefghijklm")),
+        ("dx_update", ["a", "b"]),
     ],
 )
 def test_a_column_of_groups_must_be_mapped_or_set_aside(controls, header, labels):
@@ -67,9 +71,14 @@ def test_other_columns_stop_nothing(controls, header, labels):
     assert all(controls(header, labels))
 
 
+def test_so_must_one_that_names_a_folder(controls):
+    with pytest.raises(EigenageError, match="seems to hold groups"):
+        controls("dx", ["CN", "AD"], t1_pattern="{dx}/{participant_id}.nii")
+
+
 def test_a_control_is_known_under_any_spelling_and_a_doubtful_label_is_asked_about(controls):
-    spellings = ["Healthy control", "control.", "healthy_controls", "Control-Group", " HC"]
-    assert controls("group", [*spellings, "AD"]) == [True] * 5 + [False]
+    spellings = ["Healthy control", "control.", "HealthyControls", "Control-Group", "H.C."]
+    assert controls("group", [*spellings, "CNS"]) == [True] * 5 + [False]
     for doubtful in ("disease control", "non-control", "contrl", "CN+", "NC"):
         with pytest.raises(EigenageError, match="unclear whether the people labelled"):
             controls("group", ["CN", doubtful])
@@ -77,7 +86,7 @@ def test_a_control_is_known_under_any_spelling_and_a_doubtful_label_is_asked_abo
 
 
 def test_a_site_or_a_group_is_one_in_any_spelling(read):
-    lines = ("a,30,x,St Mary,AD", "b,30,y,St Mary,AD", "c,30,z,st. mary,ad", "d,30,w,Mary,AD+")
+    lines = ("a,30,x,St Mary,AD", "b,30,y,St Mary,AD", "c,30,z,st.mary,ad", "d,30,w,Mary,AD+")
     scans = [row.scan for row in read("participant_id,age,t1,site,group", *lines).rows]
     assert [(s.site, s.group) for s in scans] == [("St Mary", "AD")] * 3 + [("Mary", "AD+")]
 
@@ -88,7 +97,9 @@ def test_gender_is_sex_unless_the_table_has_both(read):
     assert (both.rows[0].scan.sex, list(both.columns.ignored)) == ("male", ["gender"])
 
 
-@pytest.mark.parametrize("header", ["age_month", "AgeMonths", "interview_age", "Age (month)"])
+@pytest.mark.parametrize(
+    "header", ["age_month", "AgeMonths", "Interview Age", "Age (m)", "age_mnth_t1"]
+)
 def test_months_never_pass_for_years(read, tmp_path, header):
     table, columns = (f"participant_id,{header},t1", "a,96,x"), {"age": header}
     with pytest.raises(EigenageError, match=r"ages in months.*`age_unit: months`"):
@@ -96,7 +107,10 @@ def test_months_never_pass_for_years(read, tmp_path, header):
     assert read(*table, columns=columns, age_unit="months").rows[0].scan.age == 8
     assert read(*table, columns=columns, age_unit="years").rows[0].scan.age == 96
     bids = {"participants.tsv": "\n".join(table), "sub-a/anat/sub-a_T1w.nii": ""}
-    assert subjects(write_files(tmp_path / "bids", bids), columns=columns)[0].scan.age == 8
+    root = write_files(tmp_path / "bids", bids)
+    with pytest.raises(EigenageError, match="ages in months"):
+        subjects(root, columns=columns)
+    assert subjects(root, columns=columns, age_unit="months")[0].scan.age == 8
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def calibrate(
     saved = Model(model, segmenter)
     inputs = checked(InputSettings, input_settings(**flags), "calibrate")
     reading, groups = read_cohort(controls, inputs, Path()), control_group or USUAL_CONTROL_GROUPS
-    check_groups(reading.rows, reading.columns.ignored, groups)
+    check_groups(reading.rows, reading.columns.labels, groups)
     rows = [
         row.left_out("not a control", is_counted=False)
         if row.scan and not row.scan.is_control

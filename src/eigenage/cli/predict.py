@@ -48,7 +48,7 @@ def predict(
 
     with target.writing() as draft:
         write_csv(draft, COLUMNS, counted())
-        if not counts["ok"] and output.exists() and not force:
+        if not counts["ok"] and output.exists():
             raise _failed(f"no scan could be predicted, so {output} is left as it was.", failures)
     say(f"Wrote {output}: brain ages for {counts['ok']:,} of {len(rows):,} scans.")
     if counts["flagged"]:

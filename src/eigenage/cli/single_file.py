@@ -21,6 +21,8 @@ class Output:
     def check(self, inputs: Iterable[Path] = ()) -> None:
         if self.path.exists() and self.path.resolve() in map(Path.resolve, inputs):
             raise EigenageError(f"the output would overwrite the input, {self.path}")
+        if self.path.is_dir():
+            raise EigenageError(f"{self.path} is a folder. Name a file as the output.")
         if not self._force and _ledger().in_the_way([self._place]):
             raise EigenageError(
                 f"{self.path} already exists, and is not an unchanged output of eigenage. Choose "

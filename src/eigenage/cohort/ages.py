@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
+from pathlib import Path
 
-from eigenage.errors import UnusableScanError
+from eigenage.errors import EigenageError, UnusableScanError
 
 MAX_AGE = 120
 UNITS_A_YEAR = {"years": 1, "months": 12, "weeks": 365.25 / 7, "days": 365.25}
@@ -12,7 +13,12 @@ PLURALS = {unit: unit for unit in UNITS_A_YEAR} | {
     **dict.fromkeys(("mo", "mos", "mons", "mths"), "months"),
     "wks": "weeks",
 }
-NIMH_AGE = "interview_age"  # the NIMH Data Archive defines it in months
+UNIT_HINTS = {
+    # The NIMH Data Archive defines interview_age in months.
+    "months": r"mo?n?th|age.?(in.?)?mo[sn]?(?![a-z])|\(m\)|interview.age",
+    "weeks": r"week|wk",
+    "days": r"days|^\W*(age[\W_]*(in.?)?)?day\W*$",
+}
 DICOM_UNITS = {unit[0]: unit for unit in UNITS_A_YEAR}
 NUMBER = r"\+?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?"
 
@@ -28,13 +34,14 @@ def unit_named(word: str) -> str | None:
     return unit_in(f"{word} {word}s")
 
 
-def unit_of_header(header: str) -> str | None:
-    """age_month and AgeMonths name a unit, and age_on_scan_day names none."""
-    header = header.lower()
-    if header == NIMH_AGE:
-        return "months"
-    ending = re.search(r"age[\W_]*(?:in[\W_]*)?([a-z]+)\W*$|(months|weeks|days)$", header)
-    return unit_in(header) or (unit_named(ending[1] or ending[2]) if ending else None)
+def check_is_in_years(heading: str, table: Path) -> None:
+    """Refuse an age column whose header, or description, hints at another unit."""
+    hinted = (unit for unit, hint in UNIT_HINTS.items() if re.search(hint, heading.lower()))
+    if (unit := unit_in(heading) or next(hinted, "years")) != "years":
+        raise EigenageError(
+            f"{table} gives ages in {unit}, it seems. Confirm that with `age_unit: {unit}` under "
+            f"inputs in the config, or with --age-unit {unit}. If they are years, say so there."
+        )
 
 
 def parse_age(text: str, unit: str = "years") -> float:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from eigenage.cohort.ages import unit_in, unit_named, unit_of_header
+from eigenage.cohort.ages import check_is_in_years, unit_in, unit_named
 from eigenage.cohort.cells import column_name, read_table
 from eigenage.cohort.columns import Columns
 from eigenage.cohort.values import given
@@ -38,9 +38,12 @@ class Tables:
         self._id_column = column_name(inputs.columns.get("participant_id", "participant_id"))
         self._age_column = column_name(inputs.columns.get("age", "age"))
         # A table without a sidecar of its own counts in the unit of the one above it.
-        unit = self._unit(self.path) or unit_of_header(self._age_column) or "years"
-        self.participants = self._by_person(self.path, unit)
         everyones = root / "sessions.tsv"
+        stated = self._unit(self.path) or unit_in(self._age_column)
+        if not (stated or self._unit(everyones)):
+            check_is_in_years(self._age_column, self.path)
+        unit = stated or "years"
+        self.participants = self._by_person(self.path, unit)
         self._session_unit = self._unit(everyones) or unit
         self._sessions = self._by_person(everyones, self._session_unit)
 

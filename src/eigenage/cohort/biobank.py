@@ -117,7 +117,7 @@ def _is_biobank_table(path: Path) -> bool:
     if path.suffix.lower() not in TABLE_SUFFIXES or WITHDRAWALS_NAME.fullmatch(path.name):
         return False
     try:
-        return bool(read_table(path, *EID_COLUMNS))
+        return any(map(FIELD_COLUMN.fullmatch, read_table(path, *EID_COLUMNS).header))
     except EigenageError:
         return False
 

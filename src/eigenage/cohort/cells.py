@@ -28,13 +28,16 @@ class Table:
 
     def records(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each line's number, and its cells by column. A table can be gone through once."""
-        blank = dict.fromkeys(self.header, "")
+        blank, firsts = dict.fromkeys(self.header, ""), dict[int, int]()  # lines, by width
         for number, cells in self.lines:
+            firsts.setdefault(len(cells), number)
             values = blank | dict(zip(self.header, map(str.strip, cells), strict=False))
             values[SPILLED] = "".join(cells[len(self.header) :]).strip()
             if values[SPILLED] or _has_wrong_separator(cells, len(self.header)):
                 self.garbled.append(number)
             yield number, values
+        if [2 * width - 1 for width in firsts] == [len(self.header)]:  # it has swallowed a row
+            self.garbled.append(min(firsts.values()) - 1)
 
     def check_unique(self, columns: Collection[str]) -> None:
         for column in columns:
@@ -113,7 +116,8 @@ def _has_wrong_separator(cells: list[str], columns: int) -> bool:
             return False
         cells = cells[:1]  # a spreadsheet has filled the row up with empty cells
     parts = [part for cell in cells for part in re.split(f"[{SEPARATORS}]", cell)]
-    return len(cells) < columns and (len(parts) >= columns or len(cells[0].split()) == columns)
+    has_spaces_instead = any(len(cell.split()) - 1 == columns - len(cells) for cell in cells)
+    return len(cells) < columns and (len(parts) >= columns or has_spaces_instead)
 
 
 def _headed(path: Path, lines: Iterator[Line], id_columns: Collection[str]) -> Table | None:

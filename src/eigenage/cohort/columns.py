@@ -21,12 +21,15 @@ class Columns:
         self._mapped = {str(name): column_name(header) for name, header in inputs.columns.items()}
         self._headers: dict[str, None] = {}  # in order
         self.used: dict[str, str] = {}  # by header: what it is taken for
-        self.ignored: dict[str, set[str]] = {}  # by header: the first few labels in it
+        self.labels: dict[str, set[str]] = {}  # the first few, in each column that is not ours
         self.garbled: list[str] = []  # the lines whose cells don't fit their header
+
+    @property
+    def ignored(self) -> list[str]:
+        return [header for header in self._headers if header and header not in self.used]
 
     def use(self, header: str, purpose: str) -> None:
         self.used.setdefault(header, purpose)
-        self.ignored.pop(header, None)
 
     def records(self, table: Table) -> Iterator[tuple[int, dict[str, str]]]:
         """The table's records, with our columns under our names."""
@@ -38,7 +41,7 @@ class Columns:
             self.use(header, name)
         for header in table.header:
             if header and header not in self.used:
-                self.ignored.setdefault(header, set())
+                self.labels.setdefault(header, set())
         return self._renamed(table, found)
 
     def require(self, path: Path, *names: str) -> None:
@@ -54,13 +57,13 @@ class Columns:
         return name if name in table.header else OTHER_NAMES.get(name, name)
 
     def _renamed(self, table: Table, found: dict[str, str]) -> Iterator[tuple[int, dict[str, str]]]:
-        watched = [header for header in table.header if header in self.ignored]
+        watched = [header for header in table.header if header in self.labels]
         replaced = set(table.header).intersection(self._mapped) - found.keys()
         for line, values in table.records():
-            watched = [header for header in watched if len(self.ignored[header]) <= FEW_LABELS]
+            watched = [header for header in watched if len(self.labels[header]) <= FEW_LABELS]
             for header in watched:
                 if label := given(values, header):
-                    self.ignored[header].add(label)
+                    self.labels[header].add(label)
             values |= {name: values[header] for name, header in found.items()}
             for name in replaced:
                 del values[name]

@@ -6,31 +6,30 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from eigenage.cohort.scan import Row
-from eigenage.cohort.spellings import label_words
+from eigenage.cohort.spellings import plain_label
 from eigenage.errors import EigenageError
 
 EVERYONE = "all"
 USUAL_CONTROL_GROUPS = ("control", "controls", "ctrl", "healthy", "hc", "cn")
-CONTROL_WORDS = {*USUAL_CONTROL_GROUPS, "normal", "nc", "con", "ctl", "ctr", "hv"}
-FILLER_WORDS = {"group", "subject", "subjects", "volunteer", "volunteers", "cognitively"}
-FEW_LABELS = 8  # a column with more holds ids or scores
-DIAGNOSIS_HEADER = re.compile(r"(?<![a-z])(diag|dx|disease|disorder|pathology)|(diagnosis|dx)$")
-ABOUT_A_DIAGNOSIS = re.compile("date|year|month|duration|onset|(?<![a-z])age")
-GROUP_HEADER = re.compile(
-    r"(is_?)?(patient|case|control)|case.?control|condition|phenotype|grp|groups"
-    r"|(research|study|subject|participant|patient|clinical)_?(group|type|status)|group_?\w+"
+CONTROL_WORDS = (*USUAL_CONTROL_GROUPS, "normal", "nc", "con", "ctl", "ctr", "hv", "td")
+# The words of a label such as `healthy control subjects`, without their plural.
+PHRASE_WORD = re.compile(
+    r"(control|ctrl|hc|subject|volunteer)s?|(healthy|normal|cognitively|group|cn)"
 )
+FEW_LABELS = 8  # a column with more holds ids or scores
+GROUP_HEADER = re.compile(
+    r"(?<![a-z])(diag|dx|disease|disorder|pathology)|(diagnosis|dx)$|^(condition|phenotype|groups)$"
+    r"|^(research|study|subject|participant|patient|clinical)_?(group|type|status)$"
+)
+WHEN_HEADER = re.compile(r"(?<![a-z\d])(date|years?|months?|duration|onset|age)(?![a-z])")
+GROUP_OR_ID_HEADER = re.compile(r"(is_?)?(patient|case|control)|case.?control|grp|group_?\w+")
 
 
 def is_control_label(label: str, control_groups: Sequence[str]) -> bool:
-    """`Control.` is control, and so is `healthy control`, whose other words only say it again."""
-    words, names = label_words(label), list(map(label_words, control_groups))
-    only_repeats = CONTROL_WORDS.union(FILLER_WORDS).issuperset(words)
-    return (
-        (EVERYONE,) in names
-        or words in names
-        or (only_repeats and any((w,) in names for w in words))
-    )
+    """`Control.` is control, and so is `healthy control`, whose other word only says it again."""
+    plain, names = plain_label(label), set(map(plain_label, control_groups))
+    words = [] if PHRASE_WORD.sub("", plain) else map("".join, PHRASE_WORD.findall(plain))
+    return not names.isdisjoint([EVERYONE, plain, *words])
 
 
 def with_controls_marked(rows: Sequence[Row], control_groups: Sequence[str]) -> list[Row]:
@@ -49,13 +48,13 @@ def with_controls_marked(rows: Sequence[Row], control_groups: Sequence[str]) -> 
 
 
 def check_groups(
-    rows: Sequence[Row], ignored: Mapping[str, Collection[str]], control_groups: Sequence[str]
+    rows: Sequence[Row], other_columns: Mapping[str, Collection[str]], control_groups: Sequence[str]
 ) -> None:
-    """Refuse to guess who is a control. `ignored` has the labels in each unused column."""
+    """Refuse to guess who is a control. `other_columns` gives the labels in each."""
     if is_control_label(EVERYONE, control_groups):
         return
     if not (labels := _labels(rows)):
-        for header, cells in ignored.items():
+        for header, cells in other_columns.items():
             if _may_hold_groups(header, cells):
                 raise EigenageError(
                     f"the column {header} seems to hold groups ({_shown(cells)}), and patients "
@@ -80,17 +79,22 @@ def check_groups(
 
 
 def _may_hold_groups(header: str, labels: Collection[str]) -> bool:
-    are_controls = [is_control_label(label, USUAL_CONTROL_GROUPS) for label in labels]
-    if all(are_controls):
+    if all(is_control_label(label, USUAL_CONTROL_GROUPS) for label in labels):
         return False
-    if DIAGNOSIS_HEADER.search(header) and not ABOUT_A_DIAGNOSIS.search(header):
+    if GROUP_HEADER.search(header) and not WHEN_HEADER.search(header):
         return True
-    return len(labels) <= FEW_LABELS and (any(are_controls) or bool(GROUP_HEADER.fullmatch(header)))
+    telling = (*CONTROL_WORDS, "patient", "patients")
+    has_telling_label = len(labels) > 1 and any(is_control_label(each, telling) for each in labels)
+    return len(labels) <= FEW_LABELS and (
+        has_telling_label or bool(GROUP_OR_ID_HEADER.fullmatch(header))
+    )
 
 
 def _resembles_control(label: str) -> bool:
     words = re.findall("[a-z]+", label.casefold())
-    return any(get_close_matches(word, CONTROL_WORDS, cutoff=0.81) for word in words)
+    return "control" in plain_label(label) or any(
+        get_close_matches(word, CONTROL_WORDS, cutoff=0.81) for word in words
+    )
 
 
 def _labels(rows: Iterable[Row]) -> set[str]:

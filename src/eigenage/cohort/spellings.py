@@ -11,7 +11,7 @@ from eigenage.cohort.scan import Row
 
 def bare(label: str) -> str:
     """What is left of an id after any program or spreadsheet has handled it."""
-    stem = _unprefixed(with_all_digits(normalize("NFKC", label.casefold())))
+    stem = unprefixed(with_all_digits(normalize("NFKC", label.casefold())))
     return stem.lstrip("0") or stem[:1]
 
 
@@ -21,10 +21,10 @@ def with_all_digits(number: str) -> str:
     return parts[1] + parts[2] if parts and len(parts[2]) == int(parts[3]) else number
 
 
-def label_words(label: str) -> tuple[str, ...]:
-    """A sign at either end stays, since CN+ and CN- are two groups."""
-    plain = normalize("NFKC", label).casefold()
-    return tuple(re.findall(r"[^\s_.,;:()]+", re.sub(r"\b-\b", " ", plain)))
+def plain_label(label: str) -> str:
+    """Without case and separators. CN+ and CN- stay apart, and so do 1.5T and 15T."""
+    words = re.sub(r"\b-\b|[\s_.,;:()]+", " ", normalize("NFKC", label).casefold())
+    return re.sub(r"(?<!\d) +| +(?![ \d])", "", words)
 
 
 def with_labels_joined(rows: Sequence[Row]) -> Sequence[Row]:
@@ -45,7 +45,7 @@ def with_ids_joined(rows: Sequence[Row]) -> Sequence[Row]:
     people = {row.identity.person for row in rows}
     if not (dealt_as := _fullest_spellings(people, bare)):
         return rows
-    known_as = _fullest_spellings(people, _unprefixed)
+    known_as = _fullest_spellings(people, unprefixed)
 
     def joined(row: Row) -> Row:
         if (person := row.identity.person) not in dealt_as:
@@ -59,7 +59,7 @@ def with_ids_joined(rows: Sequence[Row]) -> Sequence[Row]:
     return list(map(joined, rows))
 
 
-def _unprefixed(person: str) -> str:
+def unprefixed(person: str) -> str:
     return person.removeprefix("sub-").removesuffix(".0")  # as BIDS and pandas write ids
 
 
@@ -72,8 +72,8 @@ def _fullest_spellings(people: Iterable[str], stem: Callable[[str], str]) -> dic
 
 
 def _commonest_spellings(labels: Iterable[str]) -> dict[str, str]:
-    """For each label that is not the commonest of those with its words."""
-    counts, commonest = Counter(labels), dict[tuple[str, ...], str]()
+    """For each label that is not the commonest of its spellings."""
+    counts, commonest = Counter(labels), dict[str, str]()
     for label in sorted(counts, key=lambda label: (-counts[label], label)):
-        commonest.setdefault(label_words(label), label)
-    return {label: usual for label in counts if (usual := commonest[label_words(label)]) != label}
+        commonest.setdefault(plain_label(label), label)
+    return {label: usual for label in counts if (usual := commonest[plain_label(label)]) != label}

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from eigenage.cohort.ages import parse_age, unit_in, unit_named, unit_of_header
+from eigenage.cohort.ages import check_is_in_years, parse_age
 from eigenage.cohort.cells import Table
 from eigenage.cohort.columns import MAP_IT, Columns
 from eigenage.cohort.patterns import PathPattern
@@ -14,10 +14,12 @@ from eigenage.cohort.scan import IDENTITY_COLUMNS, Identity, Row
 from eigenage.cohort.source import Source
 from eigenage.cohort.values import Values, check_fits_header, given, group_in, scan_row, users_path
 from eigenage.config import InputSettings
-from eigenage.errors import EigenageError, UnusableScanError
+from eigenage.errors import UnusableScanError
 from eigenage.preprocessing import ScanKind
 
 PUNCTUATION = re.compile(r"[-:]+|```.*")  # of a Markdown table
+# A cell that describes the age column, as `Age in months` does and `six months` does not.
+DESCRIPTION = re.compile(r"\W*(age|in|months?|mos?|weeks?|days?)\b\D*", re.IGNORECASE)
 TOTAL = re.compile(r"(grand )?totals?:?|sum|mean|average")
 
 Finders = Mapping[ScanKind, PathPattern | None]
@@ -27,7 +29,8 @@ def table_rows(
     table: Table, columns: Columns, inputs: InputSettings, config_folder: Path
 ) -> Iterator[Row]:
     """Every row, in the table's order."""
-    _check_unit(unit_of_header(inputs.columns.get("age", "")), table, inputs)
+    if not inputs.age_unit:
+        check_is_in_years(inputs.columns.get("age", ""), table.path)
     records = columns.records(table)
     columns.require(table.path, *["age"] * inputs.is_for_training)
     finders = _image_finders(table, {*table.header, *columns.used.values()}, inputs, config_folder)
@@ -37,7 +40,8 @@ def table_rows(
     for line, values in records:
         identity = Identity(*(given(values, column) for column in IDENTITY_COLUMNS))
         age = partial(parse_age, given(values, "age"), inputs.age_unit or "years")
-        _check_unit(_described_unit(given(values, "age")), table, inputs)
+        if not inputs.age_unit and DESCRIPTION.fullmatch(values.get("age", "")):
+            check_is_in_years(values["age"], table.path)
         if _is_about_nobody(identity, values):
             continue
         try:
@@ -78,22 +82,6 @@ def _is_a_total(identity: Identity, values: Values, finders: Finders, folder: Pa
 
 def _names_an_image(values: Values) -> bool:
     return bool(re.search(r"\w", given(values, "t1") + given(values, "gm")))
-
-
-def _described_unit(age: str) -> str | None:
-    """Of a cell that describes its column, as `Age in months` does and `six months` does not."""
-    if not (first_word := re.match(r"\W*([a-z]+)\D*$", age.lower())):
-        return None
-    return unit_in(age) if first_word[1] in ("age", "in") else unit_named(first_word[1])
-
-
-def _check_unit(stated: str | None, table: Table, inputs: InputSettings) -> None:
-    if stated not in (None, "years") and not inputs.age_unit:
-        raise EigenageError(
-            f"{table.path} gives ages in {stated}, it seems. Confirm that with `age_unit: "
-            f"{stated}` under inputs in the config, or with --age-unit {stated}. If they are in "
-            "years, give that unit."
-        )
 
 
 def _image_finders(

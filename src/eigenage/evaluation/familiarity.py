@@ -21,7 +21,7 @@ def summarised_ages(scans: Sequence[Scan]) -> Ages:
     quantiles = {f"{p}%": round(np.percentile(ages, p)) for p in PERCENTILES}
     return Ages(
         range=(5 * floor(min(ages) / 5), 5 * ceil(max(ages) / 5)),
-        quantiles=shareable(quantiles, count_people(scans)),
+        quantiles=shareable(quantiles, count_people(scans) // 4),  # the people between two
     )
 
 

@@ -56,7 +56,7 @@ def _cells(result: Record) -> tuple[str, ...]:
     return (
         result["experiment"],
         result["kind"],
-        f"{result['mae']:.2f} {sd}",
+        f"{result['mae']:.{2 if interval else 0}f} {sd}",
         interval,
         verdict(result),
     )

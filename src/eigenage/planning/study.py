@@ -114,7 +114,7 @@ class Study:
                 raise
 
     def _check_groups(self) -> None:
-        check_groups(self.rows, self.reading.columns.ignored, self.config.control_group)
+        check_groups(self.rows, self.reading.columns.labels, self.config.control_group)
 
     def _needs_segmenting(self, source: Source) -> bool:
         if source.kind != "t1":

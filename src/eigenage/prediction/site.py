@@ -58,7 +58,7 @@ def _check_errors_are_those_of_new_people(
 ) -> None:
     """A model holds no ids, but it is far too accurate for the people that it was trained on."""
     errors = [abs(predicted[n] - scans[n].age) for n in first_scans(scans)]
-    mae, tested = fmean(errors), card.test_metrics["mae"]
+    mae, tested = fmean(errors), card.test_metrics.get("mae", 0)
     if mae < FAR_BELOW * tested and mae + 2 * stdev(errors) / len(errors) ** 0.5 < tested:
         raise EigenageError(
             f"the model seems to have been trained on these controls: its MAE is {mae:.1f} years "

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from eigenage.cohort.cells import read_table, without_rows
-from eigenage.cohort.scan import IDENTITY_COLUMNS, UNLISTED, Row
-from eigenage.cohort.spellings import bare
+from eigenage.cohort.scan import IDENTITY_COLUMNS, UNLISTED, Identity, Row
+from eigenage.cohort.spellings import bare, unprefixed
 from eigenage.errors import EigenageError
 from eigenage.ledger import Ledger
 from eigenage.results_folder import PEOPLE, SET_ASIDE
@@ -23,6 +23,7 @@ class PeopleTable:
     path: Path
     ids: dict[int, str]  # of each row, by its line; empty for a row about nobody
     leavers: dict[int, str]  # the same, of the rows that go
+    people_gone: set[str]  # who have no scan left in the subject table
 
     def remove_leavers(self, ledger: Ledger) -> None:
         with replacing(self.path) as draft:
@@ -31,27 +32,34 @@ class PeopleTable:
                 ledger.note({self.path: draft})
 
 
-def tables_with_leavers(listed: Sequence[Row]) -> Iterator[PeopleTable]:
+def tables_with_leavers(listed: Sequence[Row], ledger: Ledger) -> Iterator[PeopleTable]:
     scans = {tuple(map(_plain, row.identity.columns().values())) for row in listed}
-    known = scans | {scan[:1] for scan in scans}
+    people = {name for name, *_ in scans}
     for folder in (PEOPLE, *sorted(SET_ASIDE.glob("*/people"))):
         for path in (folder / name for name in NAMES):
-            if path.is_file() and path.stat().st_size and (table := _read(path, known)).leavers:
+            if not (path.is_file() and path.stat().st_size):
+                continue
+            if ledger.is_ours(path):
+                table = _read(path, people, scans)
+            else:  # a spreadsheet drops leading zeros, and makes dates of sessions
+                table = _read(path, people.union(map(bare, people)), scans=None)
+            if table.leavers:
                 yield table
 
 
-def _read(path: Path, known: set[tuple[str, ...]]) -> PeopleTable:
-    found = PeopleTable(path, {}, {})
+def _read(path: Path, people: set[str], scans: set[tuple[str, ...]] | None) -> PeopleTable:
+    """With `scans`, the row of a scan that has left goes too, even if its person stays."""
+    found = PeopleTable(path, {}, {}, set())
     try:
-        table = read_table(path, "participant_id", has_limit=False)
-        columns = (
-            IDENTITY_COLUMNS if {*IDENTITY_COLUMNS} <= {*table.header} else ("participant_id",)
-        )
-        for line, cells in table.records():
+        for line, cells in read_table(path, "participant_id", has_limit=False).records():
             is_a_note = sum(map(bool, cells.values())) < 2
             name = found.ids[line] = "" if is_a_note else cells["participant_id"]
-            is_known = tuple(_plain(cells[column]) for column in columns) in known
-            if name and not (is_known or cells.get("reason", "").startswith(UNLISTED)):
+            if not name or cells.get("reason", "").startswith(UNLISTED):
+                continue
+            scan = tuple(_plain(cells[column]) for column in IDENTITY_COLUMNS if column in cells)
+            if scan[0] not in people:
+                found.people_gone.add(name)
+            if name in found.people_gone or (scans and scan[1:] and scan not in scans):
                 found.leavers[line] = name
     except EigenageError:
         raise EigenageError(
@@ -62,5 +70,6 @@ def _read(path: Path, known: set[tuple[str, ...]]) -> PeopleTable:
 
 
 def _plain(cell: str) -> str:
-    """The same before and after `write_csv`, and a spreadsheet, have had their way with it."""
-    return bare(cell.encode(errors="backslashreplace").decode().strip().lstrip("'"))
+    """The same before and after `write_csv`."""
+    written = cell.encode(errors="backslashreplace").decode().strip().lstrip("'")
+    return unprefixed(Identity(written).person)

@@ -9,18 +9,19 @@ from pathlib import Path
 
 from eigenage.cohort.exclusions import cause_of
 from eigenage.errors import EigenageError, UnusableScanError
-from eigenage.learning.card import CARD, WEIGHTS, read_card
+from eigenage.learning.card import CARD, WEIGHTS, Card, read_card
 from eigenage.planning.jobs import COHORT, Jobs
 from eigenage.planning.study import FROZEN, Study
 from eigenage.progress import with_progress
 from eigenage.receipts import LOGS, RECEIPTS
-from eigenage.results_folder import MODELS, PEOPLE, SET_ASIDE, opened_ledger
+from eigenage.results_folder import MODELS, PEOPLE, RESULTS, SET_ASIDE, opened_ledger
 from eigenage.storage import PARTIAL_FILES, sound_record, stored_record
 from eigenage.store import FoldFolder, hash_image, image_key
-from eigenage.upkeep.people_tables import NAMES, tables_with_leavers
+from eigenage.upkeep.people_tables import tables_with_leavers
 from eigenage.upkeep.survey import finished, survey
 
 RULES_ABOUT_SCANS = ("segment", "project", "evaluate")
+QC_PAGES = ("qc.html", "qc-[0-9]*.html")
 RESULTS_ABOUT_PEOPLE = ("scatter.html", "results.csv", "curves/*/*.csv")
 SNAKEMAKES_NOTES = (
     *("log", "slurm_logs", "metadata*", "incomplete", "locks", "scripts", "iocache", "backups"),
@@ -35,7 +36,7 @@ class Traces:
         self._done, self._unreadable = survey(Jobs(study)), 0
         # Someone whose row was deleted has left, even if their files are still there to be found.
         self._listed = [row for row in study.rows if row.line]
-        self.tables = list(tables_with_leavers(self._listed))
+        self.tables = list(tables_with_leavers(self._listed, self.ledger))
         self.files = {kind: sorted(filter(_holds_data, paths)) for kind, paths in self._files()}
 
     def __bool__(self) -> bool:
@@ -54,7 +55,7 @@ class Traces:
             yield f"{failed} of {len(counted)} rows are unusable. Is a disk not mounted?"
         withdrawn = sum(each.matched for each in reading.withdrawals)
         for table in (table for table in self.tables if table.path.name == "qc.csv"):
-            gone, people = len({*table.leavers.values()}), len({*table.ids.values()} - {""})
+            gone, people = len(table.people_gone), len({*table.ids.values()} - {""})
             if gone - withdrawn > people / 2:
                 yield f"the table seems too small: it lacks {gone} of the {people} in {table.path}"
 
@@ -66,6 +67,8 @@ class Traces:
         stored = [file for file in store.scans.glob("*/*") if image_key(file.name) not in images]
         tainted = [folder for folder, seen in folds.items() if seen and set(seen.values()) - images]
         clean = {folder.name for folder, seen in folds.items() if seen and folder not in tainted}
+        models = dict(self._models())
+        proven = {f: card for f, card in models.items() if card and {*card.training_data} <= clean}
         anyone_left = bool(self.tables or stored or tainted)
 
         yield "Maps, pictures and channels", stored
@@ -79,7 +82,12 @@ class Traces:
         )
         yield (
             "Saved models that saw them, or of which no record shows that they did not",
-            _models_in_doubt(clean, anyone_left),
+            _files_of(models.keys() - proven),
+        )
+        yield (
+            "Fine-tuned models. Before the next run, make sure that the model under "
+            "training.start_from never saw them",
+            _files_of(f for f, card in proven.items() if card.fine_tuned_from and anyone_left),
         )
         yield "Records, arrays and pages that are out of date", self._outdated()
         if anyone_left:
@@ -113,6 +121,19 @@ class Traces:
             *(scans[key] for scans in seen for key in unmapped & scans.keys()),
         }
 
+    def _models(self) -> Iterator[tuple[Path, Card | None]]:
+        """Each saved model in results/, with its card if that can be read."""
+        elsewhere = (
+            file.parent for file in RESULTS.rglob(WEIGHTS) if file.with_name(CARD).exists()
+        )
+        for folder in {*MODELS.glob("*/"), *SET_ASIDE.glob("*/models/*/"), *elsewhere}:
+            if folder.is_symlink() and not self.ledger.is_ours(folder / WEIGHTS):
+                continue  # it lies outside the study
+            try:
+                yield folder, read_card(folder)
+            except EigenageError:
+                yield folder, None
+
     def _outdated(self) -> Iterator[Path]:
         done = self._done
         for rule in RULES_ABOUT_SCANS:
@@ -121,7 +142,7 @@ class Traces:
         if not finished(done["results"]):
             yield from filter(self.ledger.is_ours, _matching(PEOPLE, RESULTS_ABOUT_PEOPLE))
         if not finished(done["qc"]):
-            yield from filter(self.ledger.is_ours, PEOPLE.glob("qc*.html"))
+            yield from filter(self.ledger.is_ours, _matching(PEOPLE, QC_PAGES))
         if not finished(done["gather"]):
             yield from (COHORT, *self.study.store.gathered.glob("*/"))
 
@@ -130,7 +151,8 @@ class Traces:
         later_pages = takewhile(Path.exists, (PEOPLE / f"qc-{n}.html" for n in count(2)))
         in_place = (PEOPLE / "qc.html", *later_pages, *_matching(PEOPLE, RESULTS_ABOUT_PEOPLE))
         yield from self.ledger.in_the_way(in_place)
-        yield from (path for path in SET_ASIDE.glob("*/people/*") if path.name not in NAMES)
+        for folder in SET_ASIDE.glob("*/people"):
+            yield from _matching(folder, (*QC_PAGES, *RESULTS_ABOUT_PEOPLE))
 
     def _logs_and_leftovers(self) -> Iterator[Path]:
         # By name, since the folder of logs may be a link to one that holds other files.
@@ -141,17 +163,9 @@ class Traces:
         yield from _matching(Path(".snakemake"), SNAKEMAKES_NOTES)
 
 
-def _models_in_doubt(clean_folds: set[str], anyone_left: bool) -> Iterator[Path]:
-    for folder in (*MODELS.glob("*/"), *SET_ASIDE.glob("*/models/*/")):
-        try:
-            card = read_card(folder)
-            # Nothing shows whom the model that it started from had seen.
-            is_inherited = card.fine_tuned_from and anyone_left
-            if clean_folds.issuperset(card.training_data) and not is_inherited:
-                continue
-        except EigenageError:
-            pass
-        yield from (folder / CARD, folder / WEIGHTS)
+def _files_of(models: Iterable[Path]) -> Iterator[Path]:
+    """Not their folders, which may also hold files of the user's."""
+    return (folder / name for folder in models for name in (CARD, WEIGHTS))
 
 
 def _seen(folder: FoldFolder) -> dict[str, str] | None:
