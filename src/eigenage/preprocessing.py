@@ -1,8 +1,6 @@
 """Everything, besides the scan itself, that decides a scan's channels."""
 
 from dataclasses import dataclass
-from functools import cache
-from importlib.util import find_spec
 from typing import Literal
 
 Segmenter = Literal["builtin", "fsl"]
@@ -11,10 +9,13 @@ Placement = Literal["padded", "centred"]
 ScanKind = Literal["t1", "gm"]
 Content = Literal["t1", "head", "gm"]  # what an image turned out to show
 Shape = tuple[int, ...]
+# What had to be put right in an image. It is part of the map's key, so a study that stored the map
+# of the unrepaired image makes a new one, and keeps all its other maps.
+Repairs = tuple[Literal["qform", "unwrapped", "clipped", "ringing"], ...]
 
 # Raise a version when a change alters that step's results: studies then redo the step.
 # `inspect` covers what is refused, measured and pictured, and leaves stored maps valid.
-VERSIONS = {"read": 2, "inspect": 1, "strip": 1, "builtin": 2, "fsl": 1, "project": 2}
+VERSIONS = {"read": 2, "inspect": 2, "strip": 1, "builtin": 2, "fsl": 1, "project": 2}
 
 
 @dataclass(frozen=True)
@@ -52,11 +53,6 @@ class Preprocessing:
         """The part that takes a map to its channels."""
         placement = (self.placement,) if self.placement != "padded" else ()
         return (VERSIONS["project"], self.grid.shape, self.grid.voxel_mm, *placement)
-
-
-@cache
-def can_strip() -> bool:
-    return find_spec("deepbet") is not None
 
 
 def without_axis(values: Shape, axis: int) -> Shape:

@@ -9,7 +9,7 @@ from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 
-from eigenage.preprocessing import Content, Preprocessing, ScanKind
+from eigenage.preprocessing import Content, Preprocessing, Repairs, ScanKind
 from eigenage.storage import Record, digest, stored_record
 
 
@@ -42,8 +42,9 @@ class Store:
         has_map = record and "map_key" in record and stored_record(self.map_path(record["map_key"]))
         return record if has_map else None
 
-    def map_key(self, image: str, content: Content) -> str:
-        return f"{image}.{digest(content, self.preprocessing.map_settings(content))[:12]}"
+    def map_key(self, image: str, content: Content, repairs: Repairs = ()) -> str:
+        settings = self.preprocessing.map_settings(content)
+        return f"{image}.{digest(content, settings, *repairs)[:12]}"
 
     def map_path(self, map_key: str) -> Path:
         return self._scan_file(map_key, "map")

@@ -33,7 +33,14 @@ def screen(rows: Sequence[Row], projected: Iterable[str | Path]) -> Screening:
         else row
         for row in rows
     ]
-    return Screening(_without_shared_images(rows, outcomes), outcomes)
+    return Screening(_without_repeats(_without_shared_images(rows, outcomes), outcomes), outcomes)
+
+
+def _marks(row: Row, outcomes: dict[str, Record]) -> list[str]:
+    """Two rows that share a mark have one image."""
+    if not (scan := row.scan):
+        return []
+    return outcomes[scan.key].get("fingerprints") or [str(scan.source.path)]
 
 
 def _without_shared_images(rows: Sequence[Row], outcomes: dict[str, Record]) -> list[Row]:
@@ -42,25 +49,36 @@ def _without_shared_images(rows: Sequence[Row], outcomes: dict[str, Record]) -> 
     def claim(row: Row) -> tuple[str, float | None]:
         return row.identity.person, row.scan.age if row.scan else None
 
-    def marks(row: Row) -> list[str]:
-        if not (scan := row.scan):
-            return []
-        return outcomes[scan.key].get("fingerprints") or [str(scan.source.path)]
-
     first_owners: dict[str, Row] = {}
     second_owners: dict[str, Row] = {}
     for row in rows:
-        for mark in marks(row):
+        for mark in _marks(row, outcomes):
             if claim(first_owners.setdefault(mark, row)) != claim(row):
                 second_owners.setdefault(mark, row)
 
     def settle(row: Row) -> Row:
-        for mark in filter(second_owners.__contains__, marks(row)):
+        for mark in filter(second_owners.__contains__, _marks(row, outcomes)):
             first, second = first_owners[mark], second_owners[mark]
             other = second if claim(first) == claim(row) else first
             return row.with_faulty_image(
                 f"shared image: {other.place} has it under another id or age. Correct the wrong one"
             )
         return row
+
+    return [settle(row) for row in rows]
+
+
+def _without_repeats(rows: Sequence[Row], outcomes: dict[str, Record]) -> list[Row]:
+    """Rows that still share an image have one person and one age. A copy would pass for a retest."""
+    owners: dict[str, Row] = {}
+
+    def settle(row: Row) -> Row:
+        marks = _marks(row, outcomes)
+        first = next((owners[mark] for mark in marks if mark in owners), row)
+        owners.update(dict.fromkeys(marks, first))
+        if first is row:
+            return row
+        reason = f"repeats {first.place}: it has the same image, person and age"
+        return row.left_out(reason, is_counted=False)
 
     return [settle(row) for row in rows]

@@ -1,7 +1,6 @@
 """Reading NIfTI and MGZ images, and writing NIfTI."""
 
-import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from pathlib import Path
 
@@ -10,14 +9,17 @@ import numpy as np
 from isal import igzip
 from nibabel import orientations
 
+from eigenage.cohort.source import halves_of
 from eigenage.errors import UnusableScanError
 from eigenage.imaging.headers import HEADER_BYTES, read_layout
+from eigenage.imaging.inflating import inflating, skip
 from eigenage.imaging.volume import Doubles, Volume
 from eigenage.imaging.voxels import read_box
+from eigenage.imaging.wrapping import unwrapped
+from eigenage.preprocessing import Repairs
 from eigenage.storage import replacing
 
 RAS = orientations.axcodes2ornt("RAS")
-GZIP_MAGIC = b"\x1f\x8b"
 
 
 @dataclass(frozen=True)
@@ -26,18 +28,19 @@ class Image:
 
     volume: Volume
     affine: Doubles
+    repairs: Repairs = ()
 
 
 def decode_image(content: bytes) -> Image:
-    """Decode a file's bytes. Voxels that aren't finite become 0."""
+    """Decode what `Source.read` gives. Voxels that aren't finite become 0."""
     try:
-        stored, affine = _decode(content)
+        stored = _decode(content)
     except (UnusableScanError, MemoryError):
         raise
     except Exception as error:  # the bytes are in memory, so any fault is the file's own
         detail = " ".join(str(error).split())
         raise UnusableScanError(f"damaged image: {detail}. Copy it again") from error
-    return Image(_in_ras_order(stored, affine), affine)
+    return replace(stored, volume=_in_ras_order(stored.volume, stored.affine))
 
 
 def write_image(path: Path, image: Image) -> None:
@@ -51,16 +54,21 @@ def write_image(path: Path, image: Image) -> None:
         partial.write_bytes(igzip.compress(content, mtime=0) if path.suffix == ".gz" else content)
 
 
-def _decode(content: bytes) -> tuple[Volume, Doubles]:
-    """The volume, with its axes still in the file's order, and its affine."""
-    stream = io.BytesIO(content)
-    with igzip.open(stream) if content.startswith(GZIP_MAGIC) else stream as file:
-        layout = read_layout(file.read(HEADER_BYTES))
-        file.seek(layout.offset)
+def _decode(content: bytes) -> Image:
+    """With the volume's axes still in the file's order."""
+    halves = halves_of(content)
+    header, voxels = halves or (content, content)
+    with inflating(header) as file:
+        layout = read_layout(file.read(HEADER_BYTES), is_pair=bool(halves))
+    with inflating(voxels) as file:
+        skip(file, layout.offset)
         values, corner = read_box(file, layout)
-        file.read(2**20)  # gzip verifies its checksum only on reaching the end
+        skip(file, 2**20)  # gzip verifies its checksum only on reaching the end
+    repairs = layout.repairs
+    if (mended := unwrapped(values, layout)) is not None:
+        values, repairs = mended, (*repairs, "unwrapped")
     voxel_mm = tuple(nib.affines.voxel_sizes(layout.affine).tolist())
-    return Volume(values, corner, layout.shape, voxel_mm), layout.affine
+    return Image(Volume(values, corner, layout.shape, voxel_mm), layout.affine, repairs)
 
 
 def _in_ras_order(stored: Volume, affine: Doubles) -> Volume:

@@ -9,7 +9,7 @@ from eigenage.imaging.anatomy import check_is_whole, examine
 from eigenage.imaging.stripping import MAX_BRAIN_ML
 from eigenage.imaging.t1 import OTHER_CONTRAST, standardised_brain
 from eigenage.imaging.volume import Volume
-from eigenage.preprocessing import Content, ScanKind, Segmenter
+from eigenage.preprocessing import Content, Repairs, ScanKind, Segmenter
 
 # docs/inputs.md gives the values that real scans have.
 MAX_RISE_OF_OUR_MAP = 1.15
@@ -22,6 +22,7 @@ class Segmentation(NamedTuple):
     csf_ml: float | None = None  # a ready map tells nothing of the other tissues
     wm_ml: float | None = None
     contrast: float | None = None
+    repairs: Repairs = ()
 
 
 def segmentation(volume: Volume, kind: ScanKind, segmenter: Segmenter) -> Segmentation:

@@ -8,13 +8,13 @@ import numpy as np
 from nibabel.freesurfer.mghformat import MGHHeader
 
 from eigenage.errors import UnusableScanError
+from eigenage.imaging.orientation import ANALYZE, checked_affine, nifti_affine
 from eigenage.imaging.volume import Doubles
-from eigenage.preprocessing import Shape
+from eigenage.preprocessing import Repairs, Shape
 
 HEADER_BYTES = nib.Nifti2Header.sizeof_hdr  # the longest of the three kinds
 MGH_MAGIC, MGH_HAS_ORIENTATION = b"\0\0\0\1", slice(28, 30)
 MAX_VOXELS, MAX_SIDE = 512**3, 2048
-MIN_VOXEL_MM, MAX_VOXEL_MM = 0.1, 20
 
 
 class Layout(NamedTuple):
@@ -24,38 +24,46 @@ class Layout(NamedTuple):
     slope: float
     intercept: float
     affine: Doubles
+    repairs: Repairs
 
 
-def read_layout(start: bytes) -> Layout:
+def read_layout(start: bytes, is_pair: bool = False) -> Layout:
     """From the first bytes of a NIfTI-1, NIfTI-2 or MGH file."""
     header: Any
     if start.startswith(MGH_MAGIC):
         header = MGHHeader(start[: MGHHeader.template_dtype.itemsize])
-        is_oriented, offset = any(start[MGH_HAS_ORIENTATION]), header.get_data_offset()
+        offset = header.get_data_offset()
     else:
-        header = _nifti_header(start)
-        is_oriented = header["sform_code"] or header["qform_code"]
+        header = _nifti_header(start, is_pair)
         # Some programs write an offset of 0, and mean the header's end.
-        offset = max(header.get_data_offset(), header.single_vox_offset)
+        offset = max(header.get_data_offset(), 0 if is_pair else header.single_vox_offset)
     shape, dtype = tuple(map(int, header.get_data_shape())), header.get_data_dtype()
     _check_shape(shape)
     if dtype.kind not in "iuf":
         raise UnusableScanError(
             "not plain intensities: its voxels are colours or complex numbers. Give the magnitude"
         )
-    affine = header.get_best_affine().astype(np.float64)
-    _check_affine(affine if is_oriented else np.zeros((4, 4)))
+    repairs: Repairs = ()
+    if isinstance(header, MGHHeader):
+        affine = checked_affine(header.get_affine() if any(start[MGH_HAS_ORIENTATION]) else None)
+    else:
+        affine, repairs = nifti_affine(header)
     slope, intercept = header.get_slope_inter()
-    return Layout(shape[:3], dtype, offset, slope or 1, intercept or 0, affine)
+    return Layout(shape[:3], dtype, offset, slope or 1, intercept or 0, affine, repairs)
 
 
-def _nifti_header(start: bytes) -> nib.Nifti1Header:
+def _nifti_header(start: bytes, is_pair: bool) -> nib.Nifti1Header:
     for kind in (nib.Nifti1Header, nib.Nifti2Header):
         if kind.may_contain_header(start):
             header = kind(start[: kind.sizeof_hdr])
-            if header["magic"] == kind.single_magic:
+            if is_pair or header["magic"] == kind.single_magic:
                 return header
-    raise UnusableScanError("not a NIfTI or MGZ image: convert it to .nii, .nii.gz or .mgz")
+    if is_pair and nib.AnalyzeHeader.may_contain_header(start):
+        raise UnusableScanError(ANALYZE)
+    raise UnusableScanError(
+        "not a NIfTI or MGZ image: convert it to .nii, .nii.gz or .mgz. If it is half of a "
+        ".hdr/.img pair, put the other half beside it"
+    )
 
 
 def _check_shape(shape: Shape) -> None:
@@ -68,18 +76,4 @@ def _check_shape(shape: Shape) -> None:
         raise UnusableScanError(
             f"too large: {size} voxels, where the limit is as many as 512 x 512 x 512, and "
             f"{MAX_SIDE:,} a side. Resample it"
-        )
-
-
-def _check_affine(affine: Doubles) -> None:
-    if not (np.isfinite(affine).all() and abs(np.linalg.det(affine)) > 1e-12):
-        raise UnusableScanError(
-            "no orientation: the header doesn't say which way the head lies. Convert the scan "
-            "from DICOM again"
-        )
-    sizes = nib.affines.voxel_sizes(affine)
-    if sizes.min() < MIN_VOXEL_MM or sizes.max() > MAX_VOXEL_MM:
-        raise UnusableScanError(
-            f"wrong voxel size: the header says {' x '.join(f'{mm:.3g}' for mm in sizes)}, where "
-            f"{MIN_VOXEL_MM} to {MAX_VOXEL_MM} mm are needed. Correct it"
         )

@@ -35,7 +35,7 @@ def segment_batch(batch: Batch, store: Store, fsl_module: str | None, receipt: R
         except UnusableScanError as error:
             outcomes[key] = {"reason": str(error)}
             if isinstance(error, UnopenedScanError):
-                missed.append(source.path)
+                missed.append(error.path)
         except Exception as error:
             error.add_note(f"while segmenting {source.path}")
             raise
@@ -48,11 +48,13 @@ def _inspected(key: str, source: Source, store: Store) -> Record:
     image = hash_image(content)
     if record := store.finished_inspection(image, source.kind):
         return record
-    scan, grey = decode_image(content).volume, None
+    decoded, grey = decode_image(content), None
+    scan = decoded.volume
     record = {"inspection": store.inspection_key(image, source.kind)}
     try:
         found = segmentation(scan, source.kind, store.preprocessing.segmenter)
-        grey, map_key = found.grey, store.map_key(image, found.content)
+        grey = found.grey
+        map_key = store.map_key(image, found.content, decoded.repairs + found.repairs)
         if not stored_record(store.map_path(map_key)):
             write_map(store.map_path(map_key), grey, key)
         record |= {"map_key": map_key, "content": found.content, "measures": measures(found)}

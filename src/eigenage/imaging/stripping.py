@@ -9,18 +9,11 @@ import numpy as np
 
 from eigenage.errors import UnusableScanError
 from eigenage.imaging.volume import Volume
-from eigenage.preprocessing import can_strip
 
-INSTALL = "pip install deepbet"
 MIN_BRAIN_ML, MAX_BRAIN_ML = 300, 2500
 
 
 def stripped(head: Volume) -> Volume:
-    if not can_strip():
-        raise UnusableScanError(
-            f"not skull-stripped: it shows a whole head, or a background that isn't 0. After "
-            f"`{INSTALL}`, the optional extra eigenage[strip], such scans are stripped for you"
-        )
     image = nib.Nifti1Image(head.full(), np.diag([*head.voxel_mm, 1]))
     try:
         mask = np.asarray(_deepbet().run(image)[1].dataobj)[head.box] > 0

@@ -6,7 +6,7 @@ from math import ceil, prod
 from eigenage.channels import AXES, Channels
 from eigenage.learning.plan import schedule
 from eigenage.planning.study import Study
-from eigenage.preprocessing import PAPER_GRID, Grid, can_strip
+from eigenage.preprocessing import PAPER_GRID, Grid
 
 START_MINUTES = 10
 MARGIN = 2
@@ -51,7 +51,7 @@ class Needs:
 
     def segment(self, batch: str) -> Need:
         # Whether a scan is a whole head is known only once it has been read.
-        seconds = SECONDS_TO_SEGMENT[self.config.segmenter] + can_strip() * SECONDS_TO_STRIP
+        seconds = SECONDS_TO_SEGMENT[self.config.segmenter] + SECONDS_TO_STRIP
         return Need(3000, len(self.study.batches[batch]) * seconds)
 
     def project(self, axis: str, batch: str) -> Need:
