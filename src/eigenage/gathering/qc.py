@@ -5,7 +5,7 @@ from pathlib import Path
 
 from eigenage.cohort.scan import IDENTITY_COLUMNS
 from eigenage.cohort.splits import Design
-from eigenage.gathering.flags import MEASURES, Flag, find_flags
+from eigenage.gathering.flags import LIMITS, MEASURES, Flag, find_flags
 from eigenage.gathering.qc_pages import write_pages
 from eigenage.gathering.screening import Screening
 from eigenage.spreadsheet import write_csv
@@ -14,14 +14,14 @@ from eigenage.store import Store
 
 # The order of the first seven is promised.
 QC_COLUMNS = dict.fromkeys(
-    (*IDENTITY_COLUMNS, "status", "reason", "gm_ml", "line", "flags", "input", *MEASURES)
+    (*IDENTITY_COLUMNS, "status", "reason", "gm_ml", "line", "flags", "input", *MEASURES, *LIMITS)
 )
 
 
 def write_qc(table: Path, page: Path, screening: Screening, store: Store) -> list[Path]:
     """Returns the files written."""
     measured = {scan.key: screening.outcomes[scan.key]["measures"] for scan in screening.scans}
-    flags = find_flags(measured)
+    flags = find_flags(measured, {scan.key: scan.site for scan in screening.scans})
     write_csv(table, list(QC_COLUMNS), _qc_rows(screening, flags))
     return [table, *write_pages(page, screening, flags, store)]
 

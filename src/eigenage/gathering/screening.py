@@ -69,7 +69,7 @@ def _without_shared_images(rows: Sequence[Row], outcomes: dict[str, Record]) -> 
 
 
 def _without_repeats(rows: Sequence[Row], outcomes: dict[str, Record]) -> list[Row]:
-    """Rows that still share an image have one person and one age. A copy would pass for a retest."""
+    """Rows that still share an image have one person and age. A copy would pass for a retest."""
     owners: dict[str, Row] = {}
 
     def settle(row: Row) -> Row:

@@ -4,6 +4,7 @@ A brain's T1 brightens from cortex to white matter. A T2, a FLAIR and a grey-mat
 whole head has a dark gap, the skull, between the scalp and the brain.
 """
 
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ RAYS_A_SIDE = 16
 SURFACE_LEVEL = 0.15  # of the 98th percentile
 SKULL_LEVEL = 0.35  # of what lies before and behind it
 MIN_SIDE_MM = 90  # or rays would pass right through
+# docs/images.md gives the values that real scans have.
+MIN_GAP_SHARE_OF_A_HEAD, MIN_CORE_OF_A_HEAD = 0.6, 0.45
 
 
 class Anatomy(NamedTuple):
@@ -42,6 +45,25 @@ def examine(volume: Volume) -> Anatomy | None:
         gap_share=float((rays < SKULL_LEVEL * walls)[:, : CORE.start + 1].any(axis=1).mean()),
         has_dark_centre=bool(np.quantile(centre, 0.02) < 0.6 * np.median(centre)),
     )
+
+
+def shows_a_skull(seen: Anatomy | None) -> bool:
+    """A tissue map has gaps too, but it is hollow."""
+    if seen is None:
+        return False
+    return seen.gap_share > MIN_GAP_SHARE_OF_A_HEAD and seen.core > MIN_CORE_OF_A_HEAD
+
+
+def evenness(volume: Volume) -> float:
+    """The share of the middle's voxels that equal their neighbours 2 mm away on all three axes."""
+    values, middle = volume.values, np.ix_(*map(_middle, volume.values.shape))
+    is_tissue = values[middle] > 0
+    is_even = is_tissue.copy()
+    for axis, mm in enumerate(volume.voxel_mm):
+        beside = list(middle)
+        beside[axis] = (middle[axis] + ceil(2 / mm)).clip(max=values.shape[axis] - 1)
+        is_even &= values[tuple(beside)] == values[middle]
+    return float(is_even.sum() / max(is_tissue.sum(), 1))
 
 
 def _rays(volume: Volume) -> Floats:

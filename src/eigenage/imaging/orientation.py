@@ -66,7 +66,9 @@ def _qform(header: nib.Nifti1Header) -> Doubles | None:
 
 
 def _is_sound(affine: Doubles | None) -> bool:
-    return affine is not None and np.isfinite(affine).all() and abs(np.linalg.det(affine)) > 1e-12
+    if affine is None:
+        return False
+    return bool(np.isfinite(affine).all() and abs(np.linalg.det(affine)) > 1e-12)
 
 
 def _conflict(subject: str, by_qform: str, by_sform: str) -> UnusableScanError:

@@ -1,78 +1,79 @@
 """From a T1 as it comes to the standardised brain that both segmenters get."""
 
-from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
 from eigenage.errors import UnusableScanError
-from eigenage.imaging.anatomy import check_is_whole, examine
-from eigenage.imaging.stripping import MAX_BRAIN_ML, stripped
-from eigenage.imaging.volume import Floats, Volume, cropped
-from eigenage.preprocessing import Content
+from eigenage.imaging.anatomy import check_is_whole, evenness, examine, shows_a_skull
+from eigenage.imaging.background import is_more_than_a_brain, with_zero_background
+from eigenage.imaging.brain_checks import BrainChecks
+from eigenage.imaging.stripping import stripped
+from eigenage.imaging.volume import Floats, Volume
+from eigenage.preprocessing import Content, Repairs
 
 MEDIAN_INTENSITY = 1000
-MAX_SHARE_OF_VIEW = 0.9
-FAINT = 1e-3  # of the 99th percentile
 MAX_SHARE_AT_CEILING = 0.15  # a tissue map's pure voxels all have its highest value
-# docs/inputs.md gives the values that real scans have.
-MIN_GAP_SHARE_OF_A_HEAD = 0.6
-MIN_CORE_OF_A_HEAD = 0.45
-# Freshly stripped, a brain keeps its dark rim of CSF. And deepbet finds a brain in anything.
-MIN_RISE = {"t1": 0.92, "head": 1.1}
+# docs/images.md gives the values that real scans have.
+MAX_EVENNESS = 0.25
+MIN_RISE, MIN_WHITE_OVER_GREY = 0.92, 1.015
+# A smoothed map fades towards its dark side, but grows no brighter towards the centre.
+MAX_RISE_OF_A_MAP, MIN_FADE_OF_A_MAP = 1.05, 1.7
 OTHER_CONTRAST = (
     "not a T1: its white matter is no brighter than its cortex, as in a T2, a FLAIR or a "
     "grey-matter map. Give the T1 instead, or put a map under gm"
 )
 
 
-def standardised_brain(volume: Volume) -> tuple[Volume, Content, float | None]:
-    """What both segmenters get: a zero background, and a brain whose median is 1,000."""
+class StandardBrain(NamedTuple):
+    t1: Volume  # with a zero background, and a median of 1,000
+    content: Content
+    repairs: Repairs
+    checks: BrainChecks
+    contrasts: dict[str, float]
+
+
+def standardised_brain(volume: Volume) -> StandardBrain:
     content: Content = "t1"
-    volume = _without_haze(_without_negatives(volume))
+    volume, repairs = with_zero_background(volume)
     intensities, seen = _sorted_intensities(volume), examine(volume)
-    _check_has_intensities(intensities)
+    _check_has_intensities(intensities, volume)
     check_is_whole(volume)
-    # A tissue map has gaps too, but it is hollow.
-    has_skull = seen and seen.gap_share > MIN_GAP_SHARE_OF_A_HEAD and seen.core > MIN_CORE_OF_A_HEAD
-    if has_skull or _is_more_than_a_brain(intensities.size, volume):
+    if shows_a_skull(seen) or is_more_than_a_brain(intensities.size, volume):
         volume, content = stripped(volume), "head"
         intensities, seen = _sorted_intensities(volume), examine(volume)
-    if seen and seen.rise < MIN_RISE[content]:
-        raise UnusableScanError(OTHER_CONTRAST)
     median = intensities[[(intensities.size - 1) // 2, intensities.size // 2]].mean()
-    standardised = volume.with_values(volume.values / median * np.float32(MEDIAN_INTENSITY))
-    return standardised, content, seen.rise if seen else None
+    t1 = volume.with_values(volume.values / median * np.float32(MEDIAN_INTENSITY))
+    checks = BrainChecks(t1)
+    contrasts = _checked_contrasts(seen.rise, checks.white_over_grey()) if seen else {}
+    return StandardBrain(t1, content, repairs, checks, contrasts)
 
 
-def _is_more_than_a_brain(voxels: int | np.intp, volume: Volume) -> bool:
-    most = min(MAX_BRAIN_ML / volume.voxel_ml, MAX_SHARE_OF_VIEW * prod(volume.full_shape))
-    return bool(voxels > most)
-
-
-def _without_haze(volume: Volume) -> Volume:
-    """A stripped brain whose background is nearly zero needs no second stripping."""
-    if not _is_more_than_a_brain(np.count_nonzero(volume.values), volume):
-        return volume
-    is_clear = volume.values > FAINT * np.quantile(volume.values[::3, ::3, ::3], 0.99)
-    if _is_more_than_a_brain(np.count_nonzero(is_clear), volume):
-        return volume
-    return volume.with_values(volume.values * is_clear)
+def _checked_contrasts(rise: float, white_over_grey: float | None) -> dict[str, float]:
+    """The first tells a T2, whose CSF is bright. The second tells a FLAIR, whose CSF is dark."""
+    if rise < MIN_RISE:
+        raise UnusableScanError(OTHER_CONTRAST)
+    if white_over_grey is None:
+        return {"contrast": rise}
+    is_a_map = rise < MAX_RISE_OF_A_MAP and white_over_grey > MIN_FADE_OF_A_MAP
+    if is_a_map or white_over_grey < MIN_WHITE_OVER_GREY:
+        raise UnusableScanError(OTHER_CONTRAST)
+    return {"contrast": rise, "white_over_grey": white_over_grey}
 
 
 def _sorted_intensities(volume: Volume) -> Floats:
     return np.sort(volume.values.T[volume.values.T > 0])  # quicker than np.median selects
 
 
-def _without_negatives(volume: Volume) -> Volume:
-    """FAST's rule: a few negative voxels are noise, and many mean a shifted background."""
-    negatives = np.count_nonzero(volume.values < 0)
-    if negatives > 0.02 * prod(volume.full_shape):
-        return cropped(volume.full() - volume.values.min(), volume.voxel_mm)
-    return volume.with_values(np.maximum(volume.values, 0)) if negatives else volume
-
-
-def _check_has_intensities(ordered: Floats) -> None:
+def _check_has_intensities(ordered: Floats, volume: Volume) -> None:
     if ordered[0] == ordered[-1]:
         raise UnusableScanError("not a T1: it has one value, like a mask. Give the scan itself")
     if np.mean(ordered > 0.999 * ordered[-1]) > MAX_SHARE_AT_CEILING:
-        raise UnusableScanError("not a T1: it looks like a tissue map, which goes under gm")
+        raise UnusableScanError(
+            "not a T1: it looks like a tissue map or labels. Give the scan itself, or put a "
+            "grey-matter map under gm"
+        )
+    if evenness(volume) > MAX_EVENNESS:
+        raise UnusableScanError(
+            "not a T1: whole regions have one value, as in an image of labels. Give the scan itself"
+        )

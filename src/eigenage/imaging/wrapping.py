@@ -21,7 +21,7 @@ def unwrapped(values: Floats, layout: Layout) -> Floats | None:
     lines = values[:, ::EVERY_NTH_LINE, ::EVERY_NTH_LINE]
     if layout.dtype.kind == "u" or lines.min() >= layout.intercept:
         return None
-    lines = (lines - np.float64(layout.intercept)) / layout.slope
+    lines = (lines - np.float32(layout.intercept)) / np.float32(layout.slope)
     lower, upper = np.minimum(lines[1:], lines[:-1]), np.maximum(lines[1:], lines[:-1])
     # The lowest value may be a background that the scanner filled in.
     steps = (upper - lower)[(lines.min() < lower) & (lower < 0) & (upper > 0)]

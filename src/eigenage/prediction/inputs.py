@@ -32,7 +32,9 @@ def rows_to_predict(paths: Iterable[Path], kind: ScanKind, inputs: PredictionInp
         elif path.is_dir() or path.suffix.lower() in TABLE_SUFFIXES:
             rows += read_subjects(path, inputs, Path())
         else:
-            name = re.sub(r"(\.nii|\.mg[hz])?(\.gz)?$", "", path.name, flags=re.IGNORECASE)
+            name = re.sub(
+                r"(\.nii|\.mg[hz]|\.hdr|\.img)?(\.gz)?$", "", path.name, flags=re.IGNORECASE
+            )
             rows.append(_row(Identity(name), Source(path, kind)))
     return rows
 
