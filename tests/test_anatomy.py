@@ -8,19 +8,27 @@ from scipy import ndimage
 
 from eigenage.demo.phantom import phantom
 from eigenage.errors import UnusableScanError
-from eigenage.imaging import stripping
-from eigenage.imaging.anatomy import examine
+from eigenage.imaging.anatomy import MIN_GAP_SHARE_OF_A_HEAD, examine
 from eigenage.imaging.files import decode_image
 from eigenage.imaging.grey_matter import segmentation
-from eigenage.imaging.t1 import MIN_GAP_SHARE_OF_A_HEAD, MIN_RISE
+from eigenage.imaging.t1 import MIN_RISE
 from eigenage.imaging.volume import cropped
 
 SCAN = phantom(60, seed=3, voxel_mm=2)
 
 
+class TakenForAHeadError(Exception):
+    pass
+
+
 @pytest.fixture
 def without_deepbet(monkeypatch):
-    monkeypatch.setattr(stripping, "can_strip", lambda: False)
+    """Stops where stripping would start, which spares its seconds."""
+
+    def stop(head):
+        raise TakenForAHeadError
+
+    monkeypatch.setattr("eigenage.imaging.t1.stripped", stop)
 
 
 @pytest.fixture(scope="module")
@@ -55,15 +63,15 @@ def found(values, voxel_mm, kind="t1"):
     ],
     ids=["a head", "a head of a brain's volume", "a grey background", "a noisy background"],
 )
-def test_without_deepbet_a_head_is_left_out_with_the_install_command(values, voxel_mm):
-    with pytest.raises(UnusableScanError, match=r"not skull-stripped.*`pip install deepbet`"):
+def test_more_than_a_brain_goes_to_be_stripped(values, voxel_mm):
+    with pytest.raises(TakenForAHeadError):
         found(values, voxel_mm)
 
 
 @pytest.mark.usefixtures("without_deepbet")
 def test_a_real_head_is_known_by_its_skull_at_any_size(head):
     for shrunk in (1, 0.75):
-        with pytest.raises(UnusableScanError, match="not skull-stripped"):
+        with pytest.raises(TakenForAHeadError):
             segmentation(
                 volume_of(nib.Nifti1Image(head.dataobj, head.affine * shrunk)), "t1", "fsl"
             )
@@ -98,7 +106,7 @@ def test_noise_is_not_stripped_to_a_brain():
 def test_every_real_brain_is_well_clear_of_the_limits(real_data):
     paths = sorted(real_data.glob("ixi-*/t1/*.nii.gz"))
     seen = [examine(decode_image(path.read_bytes()).volume) for path in paths]
-    assert min(each.rise for each in seen) > 1.15 * MIN_RISE["t1"]
+    assert min(each.rise for each in seen) > 1.15 * MIN_RISE
     assert max(each.gap_share for each in seen) < MIN_GAP_SHARE_OF_A_HEAD / 2
 
 

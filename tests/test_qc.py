@@ -14,7 +14,7 @@ from eigenage.cohort.scan import Identity, Row, Scan
 from eigenage.cohort.source import Source
 from eigenage.demo.phantom import phantom
 from eigenage.gathering import qc_pages
-from eigenage.gathering.flags import find_flags
+from eigenage.gathering.flags import find_flags, flags_against
 from eigenage.gathering.qc import write_qc
 from eigenage.gathering.screening import screen
 from eigenage.imaging.grey_matter import segmentation
@@ -32,13 +32,13 @@ def inspect(tmp_path, monkeypatch):
     """Take images, by id, to the rows of qc.csv."""
     monkeypatch.chdir(tmp_path)
 
-    def inspect(images):
+    def inspect(images, site_of=lambda name: ""):
         store, rows = Store(tmp_path, Preprocessing("builtin", PAPER_GRID)), []
         for line, (name, (image, kind)) in enumerate(images.items(), start=2):
             source = Source(tmp_path / f"{line}.nii", kind)
             source.path.write_bytes(image.to_bytes() if image else b"")
             identity = Identity(*name.split("@"))
-            rows.append(Row(line, identity, Scan(identity, 50, source)))
+            rows.append(Row(line, identity, Scan(identity, 50, source, site=site_of(name))))
         receipt = Receipt("segment", "")
         segment_batch({row.scan.key: row.scan.source for row in rows}, store, None, receipt)
         write_qc(tmp_path / "qc.csv", tmp_path / "qc.html", screen(rows, [receipt.path]), store)
@@ -79,9 +79,63 @@ def test_one_scan_under_two_ids_is_used_under_neither(inspect, copy, kind):
 
 
 def test_one_scan_under_two_ages_is_used_under_neither(tmp_path):
-    table = "participant_id,session,age\na,1,61\na,2,71\nb,1,50\nb,2,50\n"
+    table = "participant_id,session,age\na,1,61\na,2,71\na,3,71\nb,1,50\n"
     rows = subjects(write_files(tmp_path, {"t": table}) / "t", t1_pattern="{participant_id}.nii")
-    assert [each[-1] for each in verdicts(screen(rows, []).rows)] == ["shared image"] * 2 + [50] * 2
+    assert [each[-1] for each in verdicts(screen(rows, []).rows)] == ["shared image"] * 3 + [50]
+
+
+def test_one_path_listed_twice_for_one_person_and_age_counts_once(tmp_path):
+    table = "participant_id,session,age\nb,1,50\nb,2,50\nb,3,50\n"
+    rows = subjects(write_files(tmp_path, {"t": table}) / "t", t1_pattern="{participant_id}.nii")
+    first, *later = screen(rows, []).rows
+    assert first.scan
+    assert [(row.scan, row.is_counted, row.reason.split(":")[0]) for row in later] == [
+        (None, False, "repeats line 2")
+    ] * 2
+
+
+def test_a_copy_in_another_session_is_a_repeat_and_a_second_scan_is_not(inspect):
+    images = {"a@1": (nifti(SCAN.t1, 4), "t1"), "a@2": COPIES["other units"]}
+    rows = inspect(images | {"a@3": ordinary(1)["p0"]})
+    assert [row["reason"].split(":")[0] for row in rows] == ["", "repeats line 2", ""]
+
+
+def test_each_site_is_compared_with_itself(inspect):
+    def site(name, count, voxel_mm):
+        scans = (phantom(50, 100 * len(name) + n, voxel_mm).t1 for n in range(count))
+        return {f"{name}{n}": (nifti(t1, voxel_mm), "t1") for n, t1 in enumerate(scans)}
+
+    images = site("main", 12, 4) | site("second", 8, 2.8) | site("few", 2, 2.8)
+    images |= {"main_odd": site("m", 1, 2.8)["m0"], "few_child": (nifti(SCAN.t1, 3), "t1")}
+    rows = inspect(images, site_of=lambda name: name[:3])
+    flags = {row["participant_id"]: row["flags"] for row in rows if row["flags"]}
+    assert set(flags) == {"main_odd", "few_child"}
+    assert "low voxel size" in flags["main_odd"]
+    assert "low grey matter" in flags["few_child"]
+    assert "voxel size" not in flags["few_child"]
+
+
+def test_a_site_whose_few_people_happen_to_be_alike_gets_the_usual_spread():
+    volumes = [*600 * np.exp(np.random.default_rng(0).normal(0, 0.1, 100)), *[900] * 9, 1150, 1800]
+    measured = {n: {"gm_ml": ml} for n, ml in enumerate(volumes)}
+    assert set(find_flags(measured, {n: "AB"[n >= 100] for n in measured})) == {110}
+
+
+def test_thick_slices_are_flagged_without_a_cohort_and_new_columns_come_last(inspect):
+    t1 = phantom(50, 7, 2).t1
+    plain, thick = inspect(
+        {"a": (nifti(SCAN.t1, 4), "t1"), "b": (nifti(t1[:, :, ::3], (2, 2, 6)), "t1")}
+    )
+    assert (plain["flags"], thick["status"], thick["slice_mm"]) == ("", "ok", "6.0")
+    assert "thick slices: 6 mm" in thick["flags"]
+    assert list(thick)[14:18] == ["voxel_mm", "contrast", "sharpness", "slice_mm"]
+
+
+def test_a_released_models_norms_judge_new_measures_and_released_measures_need_no_new_ones():
+    norms = {"voxel_mm": {"median": 2, "log_sd": 0.08}}
+    (flag,) = flags_against(norms, {"voxel_mm": 1.817, "slice_mm": 6.0})
+    assert flag.text.startswith("thick slices")
+    assert not flags_against(norms, {"voxel_mm": 2})
 
 
 def test_a_flag_marks_four_robust_deviations_and_needs_a_cohort():

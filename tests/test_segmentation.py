@@ -8,6 +8,7 @@ from scipy import ndimage
 from eigenage.demo.phantom import phantom
 from eigenage.errors import UnusableScanError
 from eigenage.imaging.builtin.mean_field import _exp
+from eigenage.imaging.builtin.segment import segment
 from eigenage.imaging.files import decode_image
 from eigenage.imaging.grey_matter import segmentation
 
@@ -75,7 +76,7 @@ def test_units_and_background_change_nothing(change):
         (BRAIN * (1300 - SCAN.t1), "t1", "as in a T2"),
         (ndimage.gaussian_filter(SCAN.grey, 1) * BRAIN, "t1", "as in a T2, a FLAIR or a grey"),
         (SCAN.t1 / SCAN.t1.max(), "gm", "bright where white matter lies"),
-        (BRAIN * 5 + (SCAN.t1 > 1050), "t1", "no three tissues"),
+        (BRAIN * 5 + (SCAN.t1 > 1050), "t1", "image of labels"),
         (SCAN.grey, "t1", "looks like a tissue map"),
         (SCAN.grey * 100, "t1", "looks like a tissue map"),
         (BRAIN, "gm", "like a mask"),
@@ -87,6 +88,11 @@ def test_units_and_background_change_nothing(change):
 def test_what_would_give_a_wrong_map_is_refused(values, kind, reason):
     with pytest.raises(UnusableScanError, match=reason):
         segmented(values, kind=kind)
+
+
+def test_a_brain_of_mostly_one_intensity_has_no_three_tissues():
+    with pytest.raises(UnusableScanError, match="no three tissues"):
+        segment(volume_of(nifti(BRAIN * 5 + (SCAN.t1 > 1050), 4)))
 
 
 def test_the_three_tissues_fill_the_brain_and_follow_its_age():

@@ -70,7 +70,7 @@ def _without_negatives(volume: Volume) -> tuple[Volume, Repairs]:
 
 def _without_haze(volume: Volume) -> Volume:
     """A stripped brain whose background is nearly zero needs no second stripping."""
-    if not is_more_than_a_brain(np.count_nonzero(volume.values), volume):
+    if not is_more_than_a_brain(np.count_nonzero(volume.values != 0), volume):
         return volume
     is_clear = volume.values > FAINT * np.quantile(volume.values[::3, ::3, ::3], 0.99)
     if is_more_than_a_brain(np.count_nonzero(is_clear), volume):

@@ -12,6 +12,7 @@ from eigenage.imaging.volume import Floats, Volume
 SPACING_MM = 2
 POINTS = 3000  # enough for a median, or for a fit
 CSF_LEVEL = 0.55  # of the brain's median
+MAX_DEEP_SHARE = 0.3  # of all tissue: a little less than white matter has
 WHITE_LEVELS = (0.75, 1.25)  # of the brightest tissue nearby; fat is brighter still
 MAX_GREY_IN_WHITE = 0.3
 CUT_POINTS, CUT_DIRECTIONS, CUT_THICKNESS_MM = 300, 500, 2
@@ -34,7 +35,10 @@ class BrainChecks:
         tissue = values > CSF_LEVEL * np.median(some(values[values > 0], POINTS))
         pure = eroded(tissue)  # the outermost voxels are part CSF
         inner = eroded(pure)
-        cortex, deep = values[pure & ~inner], values[eroded(inner)]
+        core, most = eroded(inner), MAX_DEEP_SHARE * np.count_nonzero(tissue)
+        while np.count_nonzero(core) > most:  # a brain with few open sulci
+            core = eroded(core)
+        cortex, deep = values[pure & ~inner], values[core]
         if min(cortex.size, deep.size) < MIN_POINTS:
             return None
         return float(np.median(some(deep, POINTS)) / np.median(some(cortex, POINTS)))

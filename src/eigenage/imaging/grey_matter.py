@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from eigenage.errors import UnusableScanError
 from eigenage.imaging.anatomy import examine
-from eigenage.imaging.ready_maps import check_is_a_brains_map, checked_map
+from eigenage.imaging.ready_maps import check_is_a_brains_map, checked_tissue, clamped
 from eigenage.imaging.t1 import OTHER_CONTRAST, standardised_brain
 from eigenage.imaging.volume import Volume
 from eigenage.preprocessing import Content, Repairs, ScanKind, Segmenter
@@ -25,9 +25,9 @@ class Segmentation(NamedTuple):
 def segmentation(volume: Volume, kind: ScanKind, segmenter: Segmenter) -> Segmentation:
     """Segment a T1, stripping it first if need be, or check a ready map."""
     if kind == "gm":
-        grey, checked = checked_map(volume)
+        grey = clamped(volume)
         check_is_a_brains_map(grey)
-        return Segmentation(grey, "gm", checked)
+        return Segmentation(grey, "gm", checked_tissue(volume))
     # Each back end is imported only when used: numba is slow to load.
     if segmenter == "fsl":
         from eigenage.imaging.fsl import segment
@@ -44,4 +44,6 @@ def segmentation(volume: Volume, kind: ScanKind, segmenter: Segmenter) -> Segmen
 
 def ready_map(volume: Volume) -> Volume:
     """A map made elsewhere, checked and clamped to 0..1."""
-    return checked_map(volume)[0]
+    grey = clamped(volume)
+    checked_tissue(volume)
+    return grey

@@ -14,15 +14,15 @@ WELL_OVER_ONE = 1.2
 # docs/images.md gives the values that real scans have.
 MAX_OVERSHOOT_PCT = 3
 MAX_CORE_OF_A_MAP = 0.88
-MAX_DEEP_FRACTION, MAX_DEEP_OVER_OUTER = 0.45, 0.8
-MIN_BASE_FRACTION = 0.23
+MAX_DEEP_FRACTION, MAX_DEEP_OVER_ALL = 0.5, 0.93
+BASE, MIN_BASE_FRACTION = 0.3, 0.21  # the base is that share of the brain, from below
 # A CSF map with a wide margin, or of a shrunken brain, has more at its base, and most at its rim.
-MIN_BASE_UNDER_A_RIM, MIN_INNER_OVER_RIM = 0.28, 0.85
+MIN_BASE_UNDER_A_RIM, MIN_INNER_OVER_RIM = 0.3, 0.68
 WHICH_MAP = "Grey matter is FAST's pve_1, SPM's c1 or p1, and label-GM in BIDS"
 
 
-def checked_map(volume: Volume) -> tuple[Volume, dict[str, float]]:
-    """The map clamped to 0..1, and what its checks measured."""
+def clamped(volume: Volume) -> Volume:
+    """From 0 to 1. Raises for what is plainly a T1."""
     values = volume.values
     if np.count_nonzero(values > 1.5) > np.count_nonzero(values > 0) / 2:
         raise UnusableScanError(
@@ -32,10 +32,15 @@ def checked_map(volume: Volume) -> tuple[Volume, dict[str, float]]:
     grey = volume.with_values(np.clip(values, 0, 1))
     if (seen := examine(grey)) and seen.core > MAX_CORE_OF_A_MAP and seen.has_dark_centre:
         raise _white_matter()
-    if min(grey.spans_mm) < MIN_SIDE_MM:
-        return grey, {}
+    return grey
+
+
+def checked_tissue(volume: Volume) -> dict[str, float]:
+    """For a map as it came. Raises if it is modulated, or shows another tissue."""
+    if min(volume.spans_mm) < MIN_SIDE_MM:
+        return {}
     sample = Sample(volume, SPACING_MM).values
-    return grey, _checked_layers(sample.clip(0, 1)) | {"overshoot_pct": _checked_overshoot(sample)}
+    return _checked_layers(sample.clip(0, 1)) | {"overshoot_pct": _checked_overshoot(sample)}
 
 
 def check_is_a_brains_map(grey: Volume) -> None:
@@ -68,14 +73,10 @@ def _checked_layers(values: Floats) -> dict[str, float]:
     """The base holds the cerebellum and the temporal lobes. They stay grey as the cortex thins."""
     brain = _enclosed(values > TISSUE)
     inner = eroded(brain)
-    deep = eroded(inner, 4)
-    if not deep.any():
+    if not inner.any():
         return {}
-    deep_mean = values[deep].mean()
-    if deep_mean > max(MAX_DEEP_FRACTION, MAX_DEEP_OVER_OUTER * values[inner & ~deep].mean()):
-        raise _white_matter()
     heights = np.cumsum(inner.sum(axis=(1, 2)))
-    top = np.searchsorted(heights, 0.3 * heights[-1]) + 1
+    top = np.searchsorted(heights, BASE * heights[-1]) + 1
     base = float(values[:top][inner[:top]].mean())
     rim, under_rim = values[brain & ~inner].mean(), values[inner & ~eroded(inner)].mean()
     if base < (MIN_BASE_UNDER_A_RIM if under_rim < MIN_INNER_OVER_RIM * rim else MIN_BASE_FRACTION):
@@ -83,6 +84,9 @@ def _checked_layers(values: Floats) -> dict[str, float]:
             "not a grey-matter map: it is nearly empty where the cerebellum and the temporal "
             f"lobes lie, as a CSF map is. {WHICH_MAP}"
         )
+    deep = values[eroded(inner, 2)]
+    if deep.size and deep.mean() > max(MAX_DEEP_FRACTION, MAX_DEEP_OVER_ALL * values[inner].mean()):
+        raise _white_matter()
     return {"grey_at_base": base}
 
 

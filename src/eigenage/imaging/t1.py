@@ -1,5 +1,6 @@
 """From a T1 as it comes to the standardised brain that both segmenters get."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +44,7 @@ def standardised_brain(volume: Volume) -> StandardBrain:
         volume, content = stripped(volume), "head"
         intensities, seen = _sorted_intensities(volume), examine(volume)
     median = intensities[[(intensities.size - 1) // 2, intensities.size // 2]].mean()
-    t1 = volume.with_values(volume.values / median * np.float32(MEDIAN_INTENSITY))
+    t1 = replace(volume, values=volume.values / median * np.float32(MEDIAN_INTENSITY))
     checks = BrainChecks(t1)
     contrasts = _checked_contrasts(seen.rise, checks.white_over_grey()) if seen else {}
     return StandardBrain(t1, content, repairs, checks, contrasts)
