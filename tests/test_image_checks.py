@@ -74,6 +74,14 @@ def test_a_patients_brain_and_map_stay_in_without_a_flag(brain):
         assert not brain.flags(brain.grey * (1 - lost), "gm")
 
 
+def test_wide_lesions_of_white_matter_make_no_flair_of_a_t1_nor_the_reverse(brain):
+    depth = ndimage.gaussian_filter(brain.white, 1.5) * (brain.axes[2] > -0.2)
+    lesions = depth > np.sort(depth, axis=None)[-int(150_000 / np.prod(brain.voxel_mm))]
+    assert brain.flags(brain.t1 * np.where(lesions, 0.62, 1)) <= {"weak contrast"}
+    with pytest.raises(UnusableScanError, match="not a T1"):
+        brain.flags(brain.painted(0.15, 1, 0.8) * np.where(lesions, 1.6, 1))
+
+
 def test_a_t1_with_little_contrast_is_used_and_flagged(brain):
     assert "weak contrast" in brain.flags(brain.painted(0.3, 0.94, 1))
 

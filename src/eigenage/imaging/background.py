@@ -11,7 +11,7 @@ from eigenage.preprocessing import Repairs
 
 MAX_SHARE_OF_VIEW = 0.9
 FAINT, RIPPLE = 1e-3, 0.05  # of the 99th percentile
-EVERY_NTH_LINE = 8
+LINES_A_SIDE = 16
 MIN_SHARE_OF_RIPPLED_EDGES = 0.25
 MANY_NEGATIVES = 0.02  # of all voxels
 # The median negative voxel over the lowest. It is 1 for a shift, and about 0.13 for noise.
@@ -33,7 +33,7 @@ def is_more_than_a_brain(voxels: int | np.intp, volume: Volume) -> bool:
 
 def _without_ringing(volume: Volume) -> Volume | None:
     """Spline and sinc resampling leave ripples round a stripped brain, which would count as CSF."""
-    values, nth = volume.values, EVERY_NTH_LINE
+    values, nth = volume.values, max(1, min(volume.values.shape) // LINES_A_SIDE)
     top = float(np.quantile(values[::nth, ::nth, ::nth], 0.99))
     along_each_axis = (np.moveaxis(values, axis, 0)[:, ::nth, ::nth] for axis in range(3))
     if not any(_has_rippled_edges(lines, RIPPLE * top) for lines in along_each_axis):

@@ -2,6 +2,7 @@
 
 from functools import cache
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,13 @@ MAX_GREY_IN_WHITE = 0.3
 CUT_POINTS, CUT_DIRECTIONS, CUT_THICKNESS_MM = 300, 500, 2
 
 
+class WhiteOverGrey(NamedTuple):
+    """Lesions turn deep white matter dark in a T1 and bright in a FLAIR, but spare the shallow."""
+
+    shallow: float
+    deep: float
+
+
 class BrainChecks:
     """They find nothing in what is much smaller than a brain."""
 
@@ -25,8 +33,8 @@ class BrainChecks:
         self._sample = Sample(t1, SPACING_MM)
         self._levelled = levelled(self._sample)
 
-    def white_over_grey(self) -> float | None:
-        """Tissue that is far from any CSF, over tissue beside CSF. Only in a T1 is it over 1.
+    def white_over_grey(self) -> WhiteOverGrey | None:
+        """Tissue further from any CSF, over tissue beside CSF. Only in a T1 is it over 1.
 
         Depth counts from the nearest sulcus, so neither atrophy nor a loose mask changes it.
         """
@@ -36,12 +44,14 @@ class BrainChecks:
         pure = eroded(tissue)  # the outermost voxels are part CSF
         inner = eroded(pure)
         core, most = eroded(inner), MAX_DEEP_SHARE * np.count_nonzero(tissue)
+        under_cortex = inner & ~core
         while np.count_nonzero(core) > most:  # a brain with few open sulci
             core = eroded(core)
-        cortex, deep = values[pure & ~inner], values[core]
-        if min(cortex.size, deep.size) < MIN_POINTS:
+        layers = [some(values[layer], POINTS) for layer in (pure & ~inner, under_cortex, core)]
+        if min(map(len, layers)) < MIN_POINTS:
             return None
-        return float(np.median(some(deep, POINTS)) / np.median(some(cortex, POINTS)))
+        cortex, shallow, deep = map(np.median, layers)
+        return WhiteOverGrey(float(shallow / cortex), float(deep / cortex))
 
     def defects(self, grey: Volume) -> dict[str, float]:
         """The measures that go by the white matter, which should be even, and covered by cortex."""

@@ -8,7 +8,7 @@ import numpy as np
 from eigenage.errors import UnusableScanError
 from eigenage.imaging.anatomy import check_is_whole, evenness, examine, shows_a_skull
 from eigenage.imaging.background import is_more_than_a_brain, with_zero_background
-from eigenage.imaging.brain_checks import BrainChecks
+from eigenage.imaging.brain_checks import BrainChecks, WhiteOverGrey
 from eigenage.imaging.stripping import stripped
 from eigenage.imaging.volume import Floats, Volume
 from eigenage.preprocessing import Content, Repairs
@@ -18,6 +18,7 @@ MAX_SHARE_AT_CEILING = 0.15  # a tissue map's pure voxels all have its highest v
 # docs/images.md gives the values that real scans have.
 MAX_EVENNESS = 0.25
 MIN_RISE, MIN_WHITE_OVER_GREY = 0.92, 1.015
+MAX_RISE_OF_A_FLAIR, MIN_SHALLOW_RATIO = 1.1, 0.98  # for a FLAIR with wide, bright lesions
 # A smoothed map fades towards its dark side, but grows no brighter towards the centre.
 MAX_RISE_OF_A_MAP, MIN_FADE_OF_A_MAP = 1.05, 1.7
 OTHER_CONTRAST = (
@@ -50,14 +51,16 @@ def standardised_brain(volume: Volume) -> StandardBrain:
     return StandardBrain(t1, content, repairs, checks, contrasts)
 
 
-def _checked_contrasts(rise: float, white_over_grey: float | None) -> dict[str, float]:
+def _checked_contrasts(rise: float, ratios: WhiteOverGrey | None) -> dict[str, float]:
     """The first tells a T2, whose CSF is bright. The second tells a FLAIR, whose CSF is dark."""
     if rise < MIN_RISE:
         raise UnusableScanError(OTHER_CONTRAST)
-    if white_over_grey is None:
+    if ratios is None:
         return {"contrast": rise}
+    white_over_grey = max(ratios)
+    is_a_flair = rise < MAX_RISE_OF_A_FLAIR and ratios.shallow < MIN_SHALLOW_RATIO
     is_a_map = rise < MAX_RISE_OF_A_MAP and white_over_grey > MIN_FADE_OF_A_MAP
-    if is_a_map or white_over_grey < MIN_WHITE_OVER_GREY:
+    if is_a_flair or is_a_map or white_over_grey < MIN_WHITE_OVER_GREY:
         raise UnusableScanError(OTHER_CONTRAST)
     return {"contrast": rise, "white_over_grey": white_over_grey}
 
