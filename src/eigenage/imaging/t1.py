@@ -74,8 +74,8 @@ def _check_has_intensities(ordered: Floats, volume: Volume) -> None:
         raise UnusableScanError("not a T1: it has one value, like a mask. Give the scan itself")
     if np.mean(ordered > 0.999 * ordered[-1]) > MAX_SHARE_AT_CEILING:
         raise UnusableScanError(
-            "not a T1: it looks like a tissue map or labels. Give the scan itself, or put a "
-            "grey-matter map under gm"
+            "not a T1: it looks like a tissue map or labels. Give the scan itself. A grey-matter "
+            "map goes under gm"
         )
     if evenness(volume) > MAX_EVENNESS:
         raise UnusableScanError(
