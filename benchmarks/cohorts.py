@@ -29,8 +29,8 @@ def lines(header, template, ids=IDS):
 def cohorts(folder):
     """Each form's name, and what `init` needs for it. The images are empty files."""
     write_files(folder, {"plain.csv": lines("participant_id,age,t1", "{0},50,t1/{0}-a.nii")})
-    yield "CSV", ["plain.csv"]
     write_files(folder, [f"t1/{eid}-a.nii" for eid in IDS])
+    yield "CSV", ["plain.csv"]
     yield "CSV, and a pattern with `*`", ["plain.csv", "--t1-pattern", "t1/{participant_id}-*"]
 
     book = openpyxl.Workbook()
