@@ -2,27 +2,31 @@ import time
 
 from snakemake.utils import min_version
 
-from eigenage.channels import AXES
-from eigenage.learning.card import CARD, WEIGHTS
+from eigenage.config.channels import AXES
+from eigenage.model.card import CARD, WEIGHTS
 from eigenage.planning import controller, notices
-from eigenage.planning.gpus import local_gpus
-from eigenage.planning.jobs import COHORT, FOLD, Jobs
-from eigenage.planning.needs import Needs
+from eigenage.planning.jobs import COHORT, SPLIT, Jobs
+from eigenage.planning.needs import Needs, local_gpus
 from eigenage.planning.study import Study
-from eigenage.progress import explain_failure, plain_errors
-from eigenage.receipts import LOGS
-from eigenage.results_folder import MODELS, opened_ledger
+from eigenage.progress import plain_errors
+from eigenage.store.job_logs import explain_failure
+from eigenage.store.receipts import LOGS
+from eigenage.store.results_folder import MODELS, opened_ledger
 
 min_version("9.27")
 
-if workflow.is_main_process and not workflow.configfiles:
+
+include: "workflow/rules/snakemake.smk"
+
+
+if is_controller() and not config_files():
 
     configfile: "config/config.yaml"
 
 
 with plain_errors():
-    if workflow.is_main_process:
-        study = Study(config, workflow.configfiles[0])
+    if is_controller():
+        study = Study(config, config_files()[0])
         study.check_cohort()
         notices.at_start(study)
     else:

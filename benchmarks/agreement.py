@@ -6,9 +6,9 @@ import numpy as np
 from helpers import all_channels, correlation
 from measuring import print_table, reference_scans
 
-from eigenage.imaging.files import decode_image
-from eigenage.imaging.grey_matter import segmentation
-from eigenage.preprocessing import PAPER_GRID, Grid
+from eigenage.config.preprocessing import PAPER_GRID, Grid, Preprocessing
+from eigenage.imaging.reading.files import decode_image
+from eigenage.imaging.tissues.segmentation import segmentation
 
 GRIDS = {"ixi-1mm": PAPER_GRID, "ixi-2mm": Grid((104, 128, 128), 2)}
 
@@ -28,7 +28,7 @@ def worst_channel_errors(image, grid):
 def measure(label, t1, reference):
     fast = nib.load(reference)
     fast.set_data_dtype(np.float64)
-    ours = segmentation(decode_image(t1.read_bytes()).volume, "t1", "builtin").grey.full()
+    ours = segmentation(decode_image(t1.read_bytes()).volume, "t1", Preprocessing()).grey.full()
     brain = nib.as_closest_canonical(nib.load(t1)).get_fdata() > 0
     return (
         label,

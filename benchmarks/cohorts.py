@@ -10,13 +10,14 @@ from measuring import cost, print_table, real_scans
 
 from eigenage.cohort.scan import Identity, Row, Scan
 from eigenage.cohort.source import Source
+from eigenage.config.preprocessing import PAPER_GRID, Preprocessing
 from eigenage.gathering.qc import write_qc
 from eigenage.gathering.screening import Screening
 from eigenage.imaging.job import segment_batch
-from eigenage.preprocessing import PAPER_GRID, Preprocessing
 from eigenage.progress import amount
-from eigenage.receipts import Receipt
-from eigenage.store import Store
+from eigenage.store.layout import Store
+from eigenage.store.outcomes import read_outcomes
+from eigenage.store.receipts import Receipt
 
 IDS = [str(1_000_000 + number) for number in range(30_000)]
 BIOBANK_PEOPLE = 502_000
@@ -69,7 +70,7 @@ def quality_control(folder):
     source = Source(min(real_scans().glob("ixi-1mm/t1/*")), "t1")
     receipt = Receipt(str(folder / "receipt"), "")
     segment_batch({"": source}, store, None, receipt)
-    real, rows, outcomes = receipt.read()["scans"][""], [], {}
+    real, rows, outcomes = read_outcomes(receipt.path)[""], [], {}
     for number, who in enumerate(map(Identity, IDS)):
         row = Row(number + 2, who, Scan(who, 50, source))
         rows.append(row.left_out("not a T1") if number % 10 == 0 else row)

@@ -8,28 +8,31 @@ import nibabel as nib
 import numpy as np
 from measuring import RUNS, print_table, python_cost, reference_scans, typical_cost, typical_seconds
 
-from eigenage.channels import PAPER_CHANNELS
-from eigenage.imaging.files import decode_image
-from eigenage.imaging.grey_matter import segmentation
+from eigenage.config.channels import PAPER_CHANNELS
+from eigenage.config.preprocessing import PAPER_GRID, Preprocessing
 from eigenage.imaging.placement import place
-from eigenage.preprocessing import PAPER_GRID
+from eigenage.imaging.reading.files import decode_image
+from eigenage.imaging.tissues.segmentation import segmentation
 from eigenage.projection.project import project
 
 FAST_SECONDS = {"IXI057, 1 mm": 93, "IXI237, 1 mm": 80, "IXI429, 1 mm": 88}  # as recorded
 # All that a job imports and loads, with a scan too small to count.
 WORKER = """import snakemake.script, sys, pathlib
 from eigenage.{package}.job import *
-from eigenage.progress import job_log
+from eigenage.store.job_logs import job_log
 scratch = pathlib.Path(sys.argv[1])
 with job_log(scratch / "log"):
     {work}"""
 WORK = {
-    "imaging": 't1 = decode_image((scratch / "t1.nii").read_bytes()).volume; '
-    'write_map(scratch / "map", segmentation(t1, "t1", "builtin").grey, "")',
-    "projection": "from eigenage.preprocessing import Grid; "
-    "from eigenage.imaging.placement import place; "
-    'project(place(read_map(scratch / "map"), Grid((26, 32, 32), 8)), 0, ("moment1",))',
-    "learning": "from eigenage.config import TrainingSettings as S; "
+    "imaging": "from eigenage.config.preprocessing import Preprocessing; "
+    't1 = decode_image((scratch / "t1.nii").read_bytes()).volume; '
+    'write_map(scratch / "map", segmentation(t1, "t1", Preprocessing()).grey, "")',
+    "projection": "from eigenage.config.preprocessing import Grid, Preprocessing; "
+    "steps = Preprocessing(grid=Grid((26, 32, 32), 8)); "
+    'view_of(placed_maps({"gm": read_map(scratch / "map")}, steps), 0, ("moment1",), steps)',
+    "learning": "from eigenage.learning.three_views import *; "
+    "from eigenage.learning.network.predictors import *; "
+    "from eigenage.config.settings import TrainingSettings as S; "
     "TrainingState(AgeNetwork((208, 256, 256), (2, 2, 2)), S(), schedule(S(), 100))",
 }
 
@@ -59,7 +62,7 @@ def plain_channels(path):
 
 def our_channels(path):
     grey = place(
-        segmentation(decode_image(path.read_bytes()).volume, "gm", "builtin").grey, PAPER_GRID
+        segmentation(decode_image(path.read_bytes()).volume, "gm", Preprocessing()).grey, PAPER_GRID
     )
     for axis in range(3):
         yield list(map(project(grey, axis, PAPER_CHANNELS).full, PAPER_CHANNELS))
@@ -67,7 +70,7 @@ def our_channels(path):
 
 def segmenting(label, t1, scratch):
     ours = typical_seconds(
-        lambda: segmentation(decode_image(t1.read_bytes()).volume, "t1", "builtin").grey
+        lambda: segmentation(decode_image(t1.read_bytes()).volume, "t1", Preprocessing()).grey
     )
     command = typical_cost("segment", t1, "-o", scratch / "gm.nii.gz")
     fast = FAST_SECONDS[label]

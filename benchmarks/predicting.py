@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 from measuring import cost, print_table, python_cost, real_scans, typical_cost
 
-from eigenage.demo.cohort import write_cohort
+from eigenage.demo.phantoms import write_cohort
 
 MANY = (11, 61)
 IN_PYTHON = "import eigenage, sys; eigenage.load_model(sys.argv[1]).predict(sys.argv[2])"

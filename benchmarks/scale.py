@@ -17,10 +17,10 @@ import numpy as np
 import yaml
 from measuring import cost, typical_cost
 
-from eigenage.bundle import WORKFLOW_ROOT
-from eigenage.cohort.splits import SETS
-from eigenage.demo.phantom import phantom
-from eigenage.imaging.files import Image, decode_image, write_image
+from eigenage.cli.study import WORKFLOW_ROOT
+from eigenage.cohort.designs import SETS
+from eigenage.demo.phantoms import phantom
+from eigenage.imaging.reading.files import Image, decode_image, write_image
 from eigenage.imaging.volume import cropped
 
 SIZES = (2_900, 29_035)

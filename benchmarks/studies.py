@@ -17,7 +17,7 @@ import yaml
 from helpers import read_rows
 from measuring import cost, print_table, real_scans, typical_cost
 
-from eigenage.imaging.files import Image, decode_image, write_image
+from eigenage.imaging.reading.files import Image, decode_image, write_image
 from eigenage.imaging.resampling import resampled
 
 SIZES = (140, 1400)

@@ -16,17 +16,17 @@ import torch
 from measuring import in_fresh_process, print_table, typical_seconds
 from plain_network import PlainNetwork
 
-from eigenage.channels import AXES, family_channels
-from eigenage.config import TrainingSettings
+from eigenage.config.channels import AXES, family_channels
+from eigenage.config.preprocessing import PAPER_GRID, Preprocessing
+from eigenage.config.settings import TrainingSettings
 from eigenage.gathering.cohort import Cohort, Entry
-from eigenage.learning import batches
-from eigenage.learning.hardware import tune_process, uses_bfloat16
-from eigenage.learning.network import AgeNetwork
-from eigenage.learning.plan import Schedule
-from eigenage.learning.state import TrainingState
-from eigenage.learning.training import train_epoch, training_step
-from eigenage.preprocessing import PAPER_GRID, Preprocessing
-from eigenage.store import Store
+from eigenage.learning.kinds import Schedule
+from eigenage.learning.network import minibatches
+from eigenage.learning.network.architecture import AgeNetwork
+from eigenage.learning.network.hardware import tune_process, uses_bfloat16
+from eigenage.learning.network.state import TrainingState
+from eigenage.learning.network.training import train_epoch, training_step
+from eigenage.store.layout import Store
 
 BATCH = 32
 ROUNDS = 3
@@ -36,7 +36,9 @@ BOXES = [(36, 56, 184, 144), (32, 56, 144, 144), (32, 36, 144, 184)]
 
 class NoiseCohort(Cohort):
     def __init__(self, scans):
-        entries = [Entry(str(n), 45.0 + n % 37, (), str(n), BOXES) for n in range(scans)]
+        entries = [
+            Entry(str(n), 45.0 + n % 37, (), str(n), BOXES, str(n), {}) for n in range(scans)
+        ]
         super().__init__(entries, Store(Path(), Preprocessing("builtin", PAPER_GRID)))
         noise = np.random.default_rng(0).random(2**24, np.float32).astype(np.float16)
         self.noise = np.resize(noise, max(self.starts(axis)[-1] for axis in AXES))
@@ -68,9 +70,11 @@ def plain_rate(device, threads, channels, scans):
 def our_rate(device, threads, channels, scans, precision="auto", streaming=False):
     tune_process(threads)
     if streaming:
-        batches.room_for_images = lambda *_: 0
+        minibatches.room_for_images = lambda *_: 0
     names = [family_channels("eigen")[:channels]] * 3
-    train = batches.ScanSet(NoiseCohort(scans), range(scans), names, torch.device(device))
+    train = minibatches.ScanSet(
+        NoiseCohort(scans).features(range(scans), names), torch.device(device)
+    )
     network = AgeNetwork(PAPER_GRID.shape, [channels] * 3).to(device)
     settings = TrainingSettings(recipe="paper", precision=precision)
     state = TrainingState(network, settings, Schedule(1, BATCH))

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from helpers import jobs, other_scan, results, run, write_study
 
+from eigenage.cohort.designs import Holdout
 from eigenage.cohort.scan import Identity, Scan
-from eigenage.cohort.splits import Design
 
 SETTINGS = {"batches": 2, "training": {"epochs": 2, "batch_size": 4, "device": "cpu"}}
 
@@ -18,7 +18,7 @@ def fault(name):
 
 
 def set_of(name):
-    return Design(1, 1, seed=0).sets(Scan(Identity(name), 50, None))[0]
+    return Holdout(1, 1, seed=0).sets(Scan(Identity(name), 50, None))[0]
 
 
 def cut_short(path):

@@ -10,8 +10,7 @@ from changing_study import SETTINGS, ChangingStudy
 from helpers import install_fast, nifti, read_rows, run, write_study
 from hypothesis import settings
 
-from eigenage.demo.cohort import write_cohort
-from eigenage.demo.phantom import phantom
+from eigenage.demo.phantoms import phantom, write_cohort
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

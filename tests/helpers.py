@@ -17,15 +17,16 @@ import pytest
 import yaml
 from scipy import ndimage
 
-from eigenage.channels import ALL_CHANNELS
 from eigenage.cohort.subjects import read_subjects
-from eigenage.config import InputSettings
-from eigenage.demo.phantom import phantom
-from eigenage.imaging.files import decode_image
-from eigenage.imaging.grey_matter import ready_map, segmentation
+from eigenage.config.channels import ALL_CHANNELS
+from eigenage.config.preprocessing import Preprocessing
+from eigenage.config.settings import InputSettings
+from eigenage.demo.phantoms import phantom
 from eigenage.imaging.placement import place
+from eigenage.imaging.reading.files import decode_image
+from eigenage.imaging.tissues.segmentation import ready_map, segmentation
 from eigenage.projection.project import project
-from eigenage.storage import read_arrays
+from eigenage.store.files import read_arrays
 
 REPOSITORY = Path(__file__).parents[1]
 AXIS_ORDERS = [
@@ -57,7 +58,8 @@ def all_channels(image, grid, kind="gm"):
     """For each axis, the 20 channels as one array."""
     volume = volume_of(image)
     grey = place(
-        segmentation(volume, kind, "builtin").grey if kind == "t1" else ready_map(volume), grid
+        segmentation(volume, kind, Preprocessing()).grey if kind == "t1" else ready_map(volume),
+        grid,
     )
     views = [project(grey, axis, ALL_CHANNELS) for axis in range(3)]
     return [np.stack([view.full(name) for name in ALL_CHANNELS]) for view in views]

@@ -33,9 +33,15 @@ if kind == "upgraded" and detail == "training":
 
     plan.TRAINING_VERSION += 1
 elif kind == "upgraded":
-    from eigenage.preprocessing import VERSIONS
+    from eigenage.config.preprocessing import FIXES, METHODS
+    from eigenage.imaging.tissues.segmentation import SEGMENTERS
+    from eigenage.projection.project import PROJECTORS
 
-    VERSIONS[detail] += 1
+    if detail in FIXES:
+        FIXES[detail] += 1
+    else:  # a new method, which does what the last one did
+        METHODS[detail].append(99)
+        SEGMENTERS["builtin", 99], PROJECTORS[99] = SEGMENTERS["builtin", 2], PROJECTORS[2]
 elif is_job and kind in ("killed", "full"):
     Path.write_bytes = write_until_fault
 elif is_job:

@@ -3,7 +3,7 @@
 rule qc:
     input:
         unless_done(jobs.qc),
-        lambda wildcards: jobs.projected,
+        earlier_receipts(jobs.qc),
     output:
         receipt="work/receipts/qc.json",
         qc=update("results/people/qc.csv"),
@@ -16,20 +16,20 @@ rule qc:
         "../../envs/python.yaml"
     params:
         jobs=jobs,
-        receipt=each(jobs.qc),
+        receipt=receipt_of(jobs.qc),
     script:
         "../scripts/qc.py"
 
 
-# A checkpoint, so that a fold whose file comes out the same starts no training job.
+# A checkpoint, so that a split whose file comes out the same starts no training job.
 checkpoint gather:
     input:
         unless_done(jobs.gather),
-        rules.qc.output.receipt,
+        earlier_receipts(jobs.gather),
     output:
         receipt="work/receipts/gather.json",
         cohort=COHORT,
-        folds=expand(FOLD, fold=range(len(study.config.splits.fold_names))),
+        splits=expand(SPLIT, split=range(len(study.design.split_names))),
     log:
         "work/logs/gather.log",
     conda:
@@ -38,6 +38,6 @@ checkpoint gather:
         **request(needs.gather),
     params:
         jobs=jobs,
-        receipt=each(jobs.gather),
+        receipt=receipt_of(jobs.gather),
     script:
         "../scripts/gather.py"

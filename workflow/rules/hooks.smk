@@ -1,8 +1,8 @@
 def batches_that_need_fast_here():
     """The batches about to be segmented, unless each job gets FSL from conda or a container."""
-    if workflow.deployment_settings.deployment_method:
+    if jobs_bring_their_software():
         return []
-    return [job.wildcards.batch for job in workflow.dag.needrun_jobs() if job.name == "segment"]
+    return [wildcards.batch for wildcards in wildcards_about_to_run("segment")]
 
 
 onstart:
@@ -15,9 +15,9 @@ onstart:
     controller.note_start()
     if on_cluster():
         study.freeze()
-        workflow.config_settings.configfiles = []  # or each job would parse the live file too
-    elif workflow.global_resources.get("gpu").value is None:
-        workflow.register_resource("gpu", local_gpus())  # one training for each
+        hide_config_files_from_jobs()  # or each job would parse the live file too
+    elif allowed_gpus() is None:
+        allow_gpus(local_gpus())  # one training for each
 
 
 onsuccess:

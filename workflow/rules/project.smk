@@ -1,7 +1,7 @@
 rule project:
     input:
         unless_done(jobs.project),
-        segmented=rules.segment.output[0],
+        earlier_receipts(jobs.project),
     output:
         "work/receipts/project/{axis}/{batch}.json",
     log:
@@ -13,6 +13,6 @@ rule project:
     params:
         channels=study.config.stored_channels,
         store=study.store,
-        receipt=each(jobs.project),
+        receipt=receipt_of(jobs.project),
     script:
         "../scripts/project.py"

@@ -1,9 +1,7 @@
 rule evaluate:
     input:
         cohort_unless_done(jobs.evaluate),
-        lambda wildcards: expand(
-            rules.train.output, member=study.trainings(**wildcards), **wildcards
-        ),
+        earlier_receipts(jobs.evaluate),
     output:
         "work/receipts/evaluate/{experiment}.json",
     log:
@@ -13,9 +11,9 @@ rule evaluate:
     resources:
         **request(needs.evaluate),
     params:
-        trainings=each(study.trainings),
+        plans=each(study.members),
         store=study.store,
-        receipt=each(jobs.evaluate),
+        receipt=receipt_of(jobs.evaluate),
     script:
         "../scripts/evaluate.py"
 
@@ -23,8 +21,7 @@ rule evaluate:
 rule results:
     input:
         unless_done(jobs.results),
-        rules.gather.output.receipt,
-        evaluated=expand(rules.evaluate.output, experiment=study.experiments),
+        earlier_receipts(jobs.results),
     output:
         receipt="work/receipts/results.json",
         table=update("results/results.csv"),
@@ -40,6 +37,6 @@ rule results:
         "../../envs/python.yaml"
     params:
         jobs=jobs,
-        receipt=each(jobs.results),
+        receipt=receipt_of(jobs.results),
     script:
         "../scripts/results.py"

@@ -13,6 +13,6 @@ rule segment:
         batch=lambda wildcards: study.batches[wildcards.batch],
         store=study.store,
         fsl_module=study.config.fsl_module,
-        receipt=each(jobs.segment),
+        receipt=receipt_of(jobs.segment),
     script:
         "../scripts/segment.py"

@@ -11,8 +11,9 @@ rule train:
     resources:
         **request(needs.train) | gpu_request(),
     params:
-        training=each(study.training),
+        plan=each(study.member),
+        start=study.start,
         store=study.store,
-        receipt=each(jobs.train),
+        receipt=receipt_of(jobs.train),
     script:
         "../scripts/train.py"

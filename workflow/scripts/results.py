@@ -1,9 +1,15 @@
-from eigenage.gathering.screening import screen
-from eigenage.progress import job_log
+from pathlib import Path
+
+from eigenage.evaluation.ensemble import FinishedStudy
+from eigenage.gathering.cohort import Cohort
+from eigenage.planning.jobs import COHORT
 from eigenage.report.job import publish_results
+from eigenage.store.job_logs import job_log
 
 with job_log(snakemake.log[0]):
-    jobs = snakemake.params.jobs
-    screening = screen(jobs.study.rows, jobs.projected)
-    files = publish_results(jobs.study, screening, snakemake.input.evaluated)
-    snakemake.params.receipt.write({}, files)
+    jobs, evaluated = snakemake.params.jobs, list(map(Path, snakemake.input[1:]))
+    study, start = jobs.study, jobs.study.start and jobs.study.start.card
+    cohort = Cohort.read(COHORT, study.store)
+    finished = FinishedStudy(study.config, study.design, jobs.screening(), cohort, start)
+    plans = list(study.members(study.config.experiments[0].name).values())
+    snakemake.params.receipt.write({}, publish_results(finished, plans, evaluated))

@@ -1,5 +1,5 @@
 from eigenage.imaging.job import segment_batch
-from eigenage.progress import job_log
+from eigenage.store.job_logs import job_log
 
 with job_log(snakemake.log[0]):
     params = snakemake.params

@@ -1,25 +1,23 @@
 """`eigenage calibrate`: a copy of a model, adapted to a new site's controls."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from eigenage.cli.input_flags import input_settings
-from eigenage.cohort.exclusions import describe_causes
-from eigenage.cohort.groups import USUAL_CONTROL_GROUPS, check_groups, with_controls_marked
+from eigenage.cohort.people.exclusions import describe_causes
+from eigenage.cohort.people.groups import check_groups, with_controls_marked
 from eigenage.cohort.subjects import read_cohort
-from eigenage.config import InputSettings
-from eigenage.config_file import checked
+from eigenage.config.file import checked
+from eigenage.config.preprocessing import Segmenter
+from eigenage.config.settings import USUAL_CONTROL_GROUPS, InputSettings
 from eigenage.errors import EigenageError
 from eigenage.gathering.screening import screen
-from eigenage.learning.card import WEIGHTS, write_card
-from eigenage.learning.hardware import tune_process
-from eigenage.prediction.model import Model
-from eigenage.prediction.site import adapted
-from eigenage.preprocessing import Segmenter
+from eigenage.model.card import WEIGHTS, write_card
+from eigenage.model.predicting import Model
+from eigenage.model.site import adapted
 from eigenage.progress import say
-from eigenage.storage import Record
 
 
 def calibrate(
@@ -33,8 +31,7 @@ def calibrate(
 ) -> None:
     if output.is_file() or any(output.glob("*")):
         raise EigenageError(f"{output} already exists. Give the new model a new or empty folder.")
-    tune_process(threads=1)
-    saved = Model(model, segmenter)
+    saved = Model.for_a_command(model, segmenter)
     inputs = checked(InputSettings, input_settings(**flags), "calibrate")
     reading, groups = read_cohort(controls, inputs, Path()), control_group or USUAL_CONTROL_GROUPS
     check_groups(reading.rows, reading.columns.labels, groups)
@@ -59,6 +56,6 @@ def calibrate(
     say(_line("after, cross-fitted", metrics["after"]))
 
 
-def _line(name: str, figures: Record) -> str:
+def _line(name: str, figures: Mapping[str, Any]) -> str:
     covered = "no interval" if figures["coverage"] is None else f"{figures['coverage']:.0%}"
     return f"{name:22}{figures['mae']:6.2f}{figures['mean_gap']:+10.2f}  {covered}"

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from eigenage.cli.run import run
-from eigenage.config_template import commented_config
-from eigenage.demo.cohort import write_cohort
+from eigenage.cli.study import run
+from eigenage.config.file import commented_config
+from eigenage.demo.phantoms import write_cohort
 from eigenage.errors import EigenageError
 
 PEOPLE = 60

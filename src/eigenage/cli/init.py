@@ -4,18 +4,17 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from eigenage.bundle import WORKFLOW_ROOT
 from eigenage.cli.input_flags import PATH_FLAGS, input_settings
-from eigenage.cohort.exclusions import describe_causes
+from eigenage.cli.study import WORKFLOW_ROOT
+from eigenage.cohort.people.exclusions import describe_causes
 from eigenage.cohort.subjects import read_cohort
-from eigenage.cohort.values import users_path
-from eigenage.config import InputSettings
-from eigenage.config_file import checked, read_settings
-from eigenage.config_template import commented_config
+from eigenage.cohort.tables.values import users_path
+from eigenage.config.file import checked, commented_config, read_settings
+from eigenage.config.settings import InputSettings
 from eigenage.errors import EigenageError
 from eigenage.planning.study import Study
+from eigenage.planning.upkeep.description import describe_cohort, with_files_checked
 from eigenage.progress import say
-from eigenage.upkeep.description import describe_cohort, with_files_checked
 
 
 def init(

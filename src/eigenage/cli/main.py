@@ -7,10 +7,15 @@ from pathlib import Path
 from typing import get_args
 
 from eigenage.cli.input_flags import add_control_group_flag, add_input_flags
+from eigenage.config.preprocessing import ScanKind, Segmenter
 from eigenage.errors import EigenageError
-from eigenage.preprocessing import ScanKind, Segmenter
 from eigenage.progress import plain_errors, show_progress
 from eigenage.startup import quicken_process, use_utf8
+
+# Every other command has a module of its own name.
+MODULES = dict.fromkeys(("check", "status", "run"), "study") | dict.fromkeys(
+    ("segment", "project"), "one_scan"
+)
 
 
 def main() -> None:
@@ -27,7 +32,9 @@ def main() -> None:
     show_progress()
     with plain_errors():
         try:
-            getattr(import_module(f"eigenage.cli.{command}"), command)(**options)
+            getattr(import_module(f"eigenage.cli.{MODULES.get(command, command)}"), command)(
+                **options
+            )
         except OSError as error:
             raise EigenageError(str(error)) from None
         except KeyboardInterrupt:

@@ -6,16 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from eigenage.cli.input_flags import input_settings
-from eigenage.cli.single_file import Output
-from eigenage.config_file import checked
+from eigenage.cli.output import Output
+from eigenage.config.file import checked
+from eigenage.config.preprocessing import ScanKind, Segmenter
 from eigenage.errors import EigenageError
-from eigenage.learning.hardware import tune_process
-from eigenage.prediction.inputs import PredictionInputs, rows_to_predict
-from eigenage.prediction.model import COLUMNS, Model
-from eigenage.preprocessing import ScanKind, Segmenter
+from eigenage.model.inputs import PredictionInputs, rows_to_predict
+from eigenage.model.predicting import COLUMNS, Model
 from eigenage.progress import say
-from eigenage.spreadsheet import write_csv
-from eigenage.storage import Record
+from eigenage.store.files import Record
+from eigenage.store.spreadsheet import write_csv
 
 
 def predict(
@@ -29,8 +28,7 @@ def predict(
 ) -> None:
     target = Output(output, force, ".csv")
     target.check(scans)
-    tune_process(threads=1)  # one scan is too little work for more
-    saved = Model(model, segmenter)
+    saved = Model.for_a_command(model, segmenter)
     rows = rows_to_predict(
         scans, kind, checked(PredictionInputs, input_settings(**flags), "predict")
     )
@@ -40,7 +38,7 @@ def predict(
     failures = []
 
     def counted() -> Iterator[Record]:
-        for row, cells in zip(rows, saved.outcomes(rows), strict=True):
+        for row, cells in zip(rows, saved.table_rows(rows), strict=True):
             counts.update([cells["status"], *["flagged"] * bool(cells.get("flags"))])
             if cells["status"] != "ok" and row.is_counted:
                 failures.append(f"  {cells.get('file') or row.place}: {cells['reason']}")

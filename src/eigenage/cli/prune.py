@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
-from eigenage.cli.study_folder import inside_study
+from eigenage.cli.study import inside_study
 from eigenage.errors import EigenageError
 from eigenage.planning import controller
+from eigenage.planning.upkeep.removal import Removal
 from eigenage.progress import log, say
-from eigenage.results_folder import RESULTS, remove_with_empty_folder
-from eigenage.upkeep.traces import Traces
+from eigenage.store.results_folder import RESULTS, remove_with_empty_folder
 
 DOUBTS_SHOWN = 10
 
@@ -22,37 +22,37 @@ def prune(folder: Path, configfile: Path | None, yes: bool, force: bool) -> None
         controller.check_idle()
         for withdrawals in study.reading.withdrawals:
             say(str(withdrawals))
-        traces = Traces(study)
+        removal = Removal(study)
         if not force:
-            _check_no_doubts(traces)
-        if not traces:
+            _check_no_doubts(removal)
+        if not removal:
             say("There is nothing to remove.")
             return
-        say("\n".join([f"To be removed from {Path.cwd()}", *_listing(traces)]))
+        say("\n".join([f"To be removed from {Path.cwd()}", *_listing(removal)]))
         if not yes:
             _ask()
             controller.check_idle()
-        _remove(traces)
-        if left := Traces(study):
+        _remove(removal)
+        if left := Removal(study):
             raise EigenageError(
                 "\n".join(["this is still there. Remove it, or prune again.", *_listing(left)])
             )
     say("Removed. `eigenage run` brings the study up to date, if it is not.")
 
 
-def _check_no_doubts(traces: Traces) -> None:
-    if doubts := list(islice(traces.doubts(), DOUBTS_SHOWN)):
+def _check_no_doubts(removal: Removal) -> None:
+    if doubts := list(islice(removal.doubts(), DOUBTS_SHOWN)):
         raise EigenageError(
             "nothing was removed, because people may be missing from the table by mistake. Mend "
             "it, or pass --force if it is right." + "".join(f"\n  {doubt}" for doubt in doubts)
         )
 
 
-def _listing(traces: Traces) -> Iterator[str]:
-    for table in traces.tables:
+def _listing(removal: Removal) -> Iterator[str]:
+    for table in removal.tables:
         people = ", ".join(sorted(set(table.leavers.values())))
         yield f"\nRows of {table.path}: {len(table.leavers)}, about {people}"
-    for kind, paths in traces.files.items():
+    for kind, paths in removal.files.items():
         if paths:
             yield f"\n{kind}:"
         for path in paths:
@@ -66,9 +66,9 @@ def _ask() -> None:
         raise EigenageError("nothing was removed. Answer y, or pass --yes.")
 
 
-def _remove(traces: Traces) -> None:
+def _remove(removal: Removal) -> None:
     """One failure stops nothing else. Rows go last, so that a second prune finds who has left."""
-    for path in (path for paths in traces.files.values() for path in paths):
+    for path in (path for paths in removal.files.values() for path in paths):
         with _going_on(path):
             if path.is_dir():
                 shutil.rmtree(path)
@@ -76,9 +76,9 @@ def _remove(traces: Traces) -> None:
                 remove_with_empty_folder(path)
             else:
                 path.unlink()
-    for table in traces.tables:
+    for table in removal.tables:
         with _going_on(table.path):
-            table.remove_leavers(traces.ledger)
+            table.remove_leavers(removal.ledger)
 
 
 @contextmanager

@@ -1,1 +1,1 @@
-"""Who is in a study: tables, BIDS and UK Biobank; the splits; and the batches."""
+"""Who is in a study, and how they are dealt into folds and batches."""

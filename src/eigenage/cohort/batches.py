@@ -6,7 +6,7 @@ from typing import Literal
 
 from eigenage.cohort.scan import Scan
 from eigenage.cohort.source import Source
-from eigenage.preprocessing import Segmenter
+from eigenage.config.preprocessing import Segmenter
 
 PER_SUBJECT_UP_TO = 100
 MAX_AUTO_BATCHES = 256

@@ -7,7 +7,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from eigenage.cohort.source import Source
-from eigenage.storage import digest
+from eigenage.store.files import digest
 
 IDENTITY_COLUMNS = ("participant_id", "session", "run")
 UNLISTED = "not listed"

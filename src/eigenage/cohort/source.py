@@ -10,8 +10,8 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import IO
 
+from eigenage.config.preprocessing import ScanKind
 from eigenage.errors import UnopenedScanError, UnusableScanError
-from eigenage.preprocessing import ScanKind
 
 MAX_FILE_BYTES = 2**30
 REASONS = {

@@ -6,17 +6,17 @@ from itertools import islice
 from pathlib import Path
 from typing import get_args
 
-from eigenage.cohort import biobank
-from eigenage.cohort.bids import bids_rows, is_bids
-from eigenage.cohort.cells import column_name, read_table
-from eigenage.cohort.columns import LABEL_COLUMNS, Columns
-from eigenage.cohort.conflicts import without_conflicts
+from eigenage.cohort.formats import biobank
+from eigenage.cohort.formats.bids import bids_rows, is_bids
+from eigenage.cohort.formats.subject_table import table_rows
+from eigenage.cohort.people.conflicts import without_conflicts
+from eigenage.cohort.people.spellings import with_ids_joined, with_labels_joined
+from eigenage.cohort.people.withdrawals import WithdrawalList, without_withdrawn
 from eigenage.cohort.scan import Row
-from eigenage.cohort.spellings import with_ids_joined, with_labels_joined
-from eigenage.cohort.table import table_rows
-from eigenage.cohort.values import users_path
-from eigenage.cohort.withdrawals import WithdrawalList, without_withdrawn
-from eigenage.config import Column, InputSettings
+from eigenage.cohort.tables.cells import column_name, read_table
+from eigenage.cohort.tables.columns import LABEL_COLUMNS, Columns
+from eigenage.cohort.tables.values import users_path
+from eigenage.config.settings import Column, InputSettings
 from eigenage.errors import EigenageError
 
 MAX_ROWS = 100_000

@@ -1,1 +1,1 @@
-"""From trained networks to predictions and the results table."""
+"""From fitted members to predictions and the results table."""

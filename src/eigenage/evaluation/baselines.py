@@ -1,34 +1,30 @@
-"""What can be had without a network, on the same splits."""
+"""What can be had without channels, on the same splits."""
 
-import numpy as np
+from collections.abc import Sequence
 
-from eigenage.cohort.splits import Design, fold_of
-from eigenage.evaluation.tested import Members
-from eigenage.gathering.screening import Screening
-from eigenage.learning.ridge import fit_ridge
+from eigenage.cohort.designs import SETS
+from eigenage.evaluation.members import Members, member_result
+from eigenage.gathering.cohort import Cohort
+from eigenage.gathering.features import TISSUE_MEASURES
+from eigenage.learning.job import fit_on_split
+from eigenage.learning.plan import MemberPlan
+from eigenage.learning.predictor import TrainingJob
+from eigenage.learning.ridge.regression import TissueRidge
 
-TISSUES = ("gm_ml", "wm_ml", "csf_ml")
 
+def baselines(plans: Sequence[MemberPlan], cohort: Cohort) -> dict[str, Members]:
+    """Each is fitted beside each of an experiment's members, and scored as an ensemble is."""
+    controls = [entry for entry in cohort.entries if entry.sets[0] in SETS]
+    tissues = [name for name in TISSUE_MEASURES if all(name in c.tissue_ml for c in controls)]
+    by_split = {plan.split: plan for plan in plans}
+    jobs = [TrainingJob(plan, cohort.split_folder(split)) for split, plan in by_split.items()]
 
-def baselines(screening: Screening, design: Design) -> dict[str, Members]:
-    """Each is fitted to the training scans of each network, and scored as an ensemble is."""
-    scans = [scan for scan in screening.scans if scan.is_control]
-    measures = [screening.outcomes[scan.key]["measures"] for scan in scans]
-    tissues = [name for name in TISSUES if all(name in each for each in measures)]
-    volumes = np.array([[each[name] for name in tissues] for each in measures])
-    ages, keys = np.array([scan.age for scan in scans]), np.array([scan.key for scan in scans])
-    sets = np.array([design.sets(scan) for scan in scans])
+    def members(used: Sequence[str]) -> Members:
+        """It draws no random numbers, so the repeats on one split share a fit."""
+        results = {}
+        for job in jobs:
+            fit = fit_on_split(member := TissueRidge(used), job, cohort)
+            results[job.plan.split] = member_result(member, fit, job, cohort, ["test"])
+        return [results[plan.split] | {"repeat": plan.repeat} for plan in plans]
 
-    def fitted(features: np.ndarray, test_set: int, repeat: int) -> dict[str, object]:
-        train, test = (sets[:, fold_of(test_set, repeat)] == name for name in ("train", "test"))
-        features = features / features[train].std(axis=0).clip(min=1e-9)
-        weights, intercept = fit_ridge(features[train], ages[train])
-        predicted = dict(
-            zip(keys[test].tolist(), features[test] @ weights + intercept, strict=True)
-        )
-        return {"repeat": repeat, "n_train": int(train.sum()), "test": predicted}
-
-    return {
-        name: [fitted(features, *member) for member in design.members]
-        for name, features in {"mean-age": volumes[:, :0], "tissue-ridge": volumes}.items()
-    }
+    return {"mean-age": members([]), "tissue-ridge": members(tissues)}

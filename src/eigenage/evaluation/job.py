@@ -1,48 +1,31 @@
-"""The `evaluate` job: what each network of an experiment predicts for people it didn't train on."""
+"""The `evaluate` job: what each member of an experiment predicts for people it didn't train on."""
 
 from collections.abc import Sequence
+from typing import cast
 
-import torch
-
+from eigenage.evaluation.members import Evaluation, SetName, member_result
 from eigenage.evaluation.saliency import Saliency
 from eigenage.gathering.arrays import ensure_arrays
 from eigenage.gathering.cohort import Cohort
-from eigenage.learning.batches import ScanSet
-from eigenage.learning.hardware import tune_process
-from eigenage.learning.plan import Training
-from eigenage.learning.stored_networks import read_network
-from eigenage.learning.training import predict
+from eigenage.learning.plan import MemberPlan
+from eigenage.learning.predictor import FitReport, TrainingJob, restored
 from eigenage.progress import with_progress
-from eigenage.receipts import Receipt
-from eigenage.storage import Record
-
-FACTS = ("n_train", "parameters", "time_to_best_s", "time_total_s", "curve")
+from eigenage.store.files import read_arrays
+from eigenage.store.receipts import Receipt
 
 
-def evaluate(trainings: Sequence[Training], cohort: Cohort, threads: int, receipt: Receipt) -> None:
-    ensure_arrays(cohort, trainings[0].experiment.channels)
-    tune_process(threads)
-    saliency = Saliency(cohort, test_sets=len({training.test_set for training in trainings}))
-    members = [
-        _evaluate_member(training, cohort, saliency)
-        for training in with_progress(trainings, "predicting: network")
-    ]
-    receipt.write({"members": members, "saliency": saliency.pictures()})
-
-
-def _evaluate_member(training: Training, cohort: Cohort, saliency: Saliency) -> Record:
-    # Found by the data that it may have seen, so a network from another split can't be scored.
-    data = cohort.fold_key(training.fold)
-    path, channels = cohort.store.fold(data).network(training.key), training.experiment.channels
-    network, record = read_network(path, training.settings.recipe, cohort.grid)
-    member = {fact: record[fact] for fact in FACTS} | {"trained_on": record.get("trained_on")}
-    member |= {"name": training.name, "repeat": training.repeat, "data": data, "key": training.key}
-    for name in ("test", "validation", "applied"):
-        rows, member[name] = cohort.rows(training.fold, name), {}
-        # With kfold, every control has a test prediction, and needs no other.
-        if rows and (name != "validation" or training.test_set is None):
-            ages = predict(network, ScanSet(cohort, rows, channels, torch.device("cpu")))
-            keys = (cohort.entries[row].key for row in rows)
-            member[name] = dict(zip(keys, ages.tolist(), strict=True))
-    saliency.add(network, cohort.rows(training.fold, "test"), channels, is_new=not training.repeat)
-    return member
+def evaluate(plans: Sequence[MemberPlan], cohort: Cohort, threads: int, receipt: Receipt) -> None:
+    plans[0].blueprint.kind.tune_process(threads)
+    ensure_arrays(cohort, plans[0].channels)
+    saliency, results = Saliency(cohort, folds=len({plan.fold for plan in plans})), []
+    for plan in with_progress(plans, "predicting: network"):
+        # Found by the data that it may have seen, so a member from another split can't be scored.
+        job = TrainingJob(plan, cohort.split_folder(plan.split))
+        weights, fit = read_arrays(job.folder.member(plan.key))
+        member = restored(plan.blueprint, weights)
+        # With several folds, every control has a test prediction, and needs no other.
+        sets: list[SetName] = ["test", "applied"]
+        sets += ["validation"] if plan.fold is None else []
+        results.append(member_result(member, cast(FitReport, fit), job, cohort, sets))
+        saliency.add(member, plan)
+    receipt.write(Evaluation(members=results, saliency=saliency.pictures()))

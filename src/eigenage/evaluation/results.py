@@ -4,23 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
+from typing import TypedDict, cast
 
 import numpy as np
 
-from eigenage.evaluation.statistics import Doubles, bootstrap_intervals, holm, sign_flip_p_values
-from eigenage.evaluation.tested import Members, Tested
+from eigenage.evaluation.members import Members, ScoredScans
+from eigenage.evaluation.statistics import bootstrap_intervals, holm, sign_flip_p_values
+from eigenage.imaging.volume import Doubles
+from eigenage.model.metrics import accuracy
 from eigenage.privacy import shareable
-from eigenage.storage import Record
 
-PAPER_COLUMNS = (
-    *("experiment", "kind", "n_train", "mae", "mae_sd", "rmse", "rmse_sd"),
-    *("parameters", "time_to_best_s", "time_total_s"),
-)
-RESULT_COLUMNS = (
-    *(*PAPER_COLUMNS, "n_test", "networks", "mae_low", "mae_high", "r", "r2"),
-    *("compared_with", "mae_difference", "difference_low", "difference_high"),
-    *("difference_sd", "p", "p_holm", "differs"),
-)
 ABOUT_THE_TRAINING = (
     *("experiment", "kind", "n_train", "n_test", "networks", "parameters"),
     *("time_to_best_s", "time_total_s"),
@@ -29,12 +22,44 @@ LEVEL = 0.05
 SEED_ERRORS = 2  # a difference within this many standard errors over seeds may be luck in training
 
 
+class ResultRow(TypedDict, total=False):
+    """A row of results.csv, in the order of its columns. docs/outputs.md explains each."""
+
+    experiment: str
+    kind: str
+    n_train: int
+    mae: float
+    mae_sd: float
+    rmse: float
+    rmse_sd: float
+    parameters: int
+    time_to_best_s: float
+    time_total_s: float
+    n_test: int
+    networks: int
+    mae_low: float
+    mae_high: float
+    r: float
+    r2: float
+    compared_with: str
+    mae_difference: float
+    difference_low: float
+    difference_high: float
+    difference_sd: float
+    p: float
+    p_holm: float
+    differs: str
+
+
+RESULT_COLUMNS = list(ResultRow.__annotations__)
+
+
 @dataclass(frozen=True)
 class Result:
     experiment: str
     kind: str  # single, ensemble or baseline
     members: Members
-    tested: Tested
+    tested: ScoredScans
 
     @cached_property
     def by_repeat(self) -> Doubles:
@@ -56,13 +81,14 @@ def results_table(
     experiments: Mapping[str, Members],
     ensembles: Sequence[str],
     baselines: Mapping[str, Members],
-    tested: Tested,
-) -> list[Record]:
+    tested: ScoredScans,
+) -> list[ResultRow]:
     results = [Result(name, "single", members, tested) for name, members in experiments.items()]
     results += [Result(name, "ensemble", experiments[name], tested) for name in ensembles]
     results += [Result(name, "baseline", members, tested) for name, members in baselines.items()]
     rows = [
-        _description(result) | accuracy(result.predictions(), tested.ages) for result in results
+        cast(ResultRow, {**_description(result), **accuracy(result.predictions(), tested.ages)})
+        for result in results
     ]
     intervals = bootstrap_intervals(np.array([each.errors() for each in results]), tested.people)
     for row, (low, high) in zip(rows, intervals.tolist(), strict=True):
@@ -71,48 +97,40 @@ def results_table(
     return rows
 
 
-def shared_table(table: Sequence[Record], people: int) -> list[Record]:
+def shared_table(table: Sequence[ResultRow], people: int) -> list[ResultRow]:
     """What may be shared of the table, with so many test people."""
     return [
-        {name: row[name] for name in row if name in ABOUT_THE_TRAINING} | shareable(row, people)
+        cast(
+            ResultRow,
+            {k: v for k, v in row.items() if k in ABOUT_THE_TRAINING} | shareable(row, people),
+        )
         for row in table
     ]
 
 
-def guessing_mae(table: Sequence[Record]) -> float:
+def guessing_mae(table: Sequence[ResultRow]) -> float:
     baselines = {row["experiment"]: row["mae"] for row in table if row["kind"] == "baseline"}
-    return float(baselines["mean-age"])
+    return baselines["mean-age"]
 
 
-def accuracy(predictions: Doubles, ages: Doubles) -> Record:
-    """The mean over the rows of predictions. What is undefined for one of them is left out."""
-    gaps = predictions - ages
-    maes, squares = np.abs(gaps).mean(axis=1), np.square(gaps).mean(axis=1)
-    cells = {"mae": maes.mean(), "rmse": np.sqrt(squares).mean()}
-    if len(predictions) > 1:
-        cells |= {"mae_sd": maes.std(ddof=1), "rmse_sd": np.sqrt(squares).std(ddof=1)}
-    if np.ptp(ages):
-        cells["r2"] = 1 - squares.mean() / ages.var()
-        if np.ptp(predictions, axis=1).all():
-            cells["r"] = np.corrcoef(ages, predictions)[0, 1:].mean()
-    return {name: float(value) for name, value in cells.items()}
-
-
-def _description(result: Result) -> Record:
+def _description(result: Result) -> ResultRow:
     members = result.members
-    cells: Record = {"experiment": result.experiment, "kind": result.kind}
+    cells: ResultRow = {"experiment": result.experiment, "kind": result.kind}
     cells["n_train"] = round(fmean(member["n_train"] for member in members))
     cells["n_test"] = len(result.tested.scans)
     if result.kind != "baseline":
         counted = members[:1] if result.kind == "single" else members
-        cells |= {"networks": len(members), "parameters": sum(m["parameters"] for m in counted)}
+        cells |= {
+            "networks": len(members),
+            "parameters": sum(m["fit"]["parameters"] for m in counted),
+        }
     if result.kind == "single":
         for time in ("time_to_best_s", "time_total_s"):
-            cells[time] = round(fmean(member[time] for member in members), 1)
+            cells[time] = round(fmean(member["fit"][time] for member in members), 1)
     return cells
 
 
-def _add_comparisons(rows: Sequence[Record], results: Sequence[Result]) -> None:
+def _add_comparisons(rows: Sequence[ResultRow], results: Sequence[Result]) -> None:
     """Singles are set against the first experiment's, and all others against its ensemble."""
     single = results[0]
     ensemble = Result(single.experiment, "ensemble", single.members, single.tested)
@@ -138,7 +156,7 @@ def _add_comparisons(rows: Sequence[Record], results: Sequence[Result]) -> None:
         _judge([row for row, result, _ in pairs if result.kind == kind], repeats)
 
 
-def _judge(family: Sequence[Record], repeats: int) -> None:
+def _judge(family: Sequence[ResultRow], repeats: int) -> None:
     for row, p_holm in zip(family, holm([row["p"] for row in family]), strict=True):
         luck = SEED_ERRORS * row.get("difference_sd", 0) / repeats**0.5
         differs = p_holm < LEVEL and abs(row["mae_difference"]) > luck

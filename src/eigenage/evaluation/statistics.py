@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from eigenage.imaging.volume import Doubles
+
 RESAMPLES = 2000
 SIGN_FLIPS = 10_000
 DRAWS_AT_ONCE = 2**22
 
-Doubles = NDArray[np.float64]
 People = NDArray[np.intp]  # for each scan, its person's number
 
 

@@ -1,1 +1,1 @@
-"""From single scans to one cohort: who is left out, and the arrays that trainings read."""
+"""From single scans to one cohort: who is left out, and the features that predictors read."""

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from isal.isal_zlib import crc32
 
-from eigenage.channels import AXES, Channels
+from eigenage.config.channels import AXES, Axis, Channels
 from eigenage.gathering.cohort import Cohort
 from eigenage.progress import with_progress
 from eigenage.projection.view import read_view
-from eigenage.storage import replacing
+from eigenage.store.files import replacing
 
 CHECKSUM_BYTES = 4
 BYTES_AT_ONCE = 2**20
@@ -41,7 +41,7 @@ def _is_sound(path: Path) -> bool:
         return False
 
 
-def _stack(cohort: Cohort, axis: str, channels: Channels) -> None:
+def _stack(cohort: Cohort, axis: Axis, channels: Channels) -> None:
     """Append one scan at a time, so that memory doesn't grow with the cohort."""
     shape = (cohort.starts(axis)[-1],)
     header = {"descr": np.dtype(np.float16).str, "fortran_order": False, "shape": shape}

@@ -8,21 +8,22 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenage.channels import AXES, Channels
-from eigenage.storage import damaged, digest, read_record, write_record
-from eigenage.store import Store
-
-Box = Sequence[int]  # top, left, rows and columns of the brain in an image
+from eigenage.config.channels import AXES, Axis, Channels
+from eigenage.gathering.features import AxisImages, Features
+from eigenage.store.files import damaged, digest, read_record, write_record
+from eigenage.store.layout import SplitFolder, Store
+from eigenage.store.outcomes import Box, Measures
 
 
 @dataclass(frozen=True)
 class Entry:
     key: str  # the scan's
     age: float
-    sets: Sequence[str]  # by fold
+    sets: Sequence[str]  # by split
     map_key: str
     boxes: Sequence[Box]  # by axis
-    person: str = ""  # a digest
+    person: str  # a digest
+    tissue_ml: Measures
 
 
 class Cohort:
@@ -39,29 +40,40 @@ class Cohort:
     def write(self, path: Path) -> None:
         write_record(path, {"scans": list(map(vars, self.entries))})
 
-    def rows(self, fold: int, name: str) -> list[int]:
+    def rows(self, split: int, name: str) -> list[int]:
         """The positions of the scans in one set."""
-        return [row for row, entry in enumerate(self.entries) if entry.sets[fold] == name]
+        return [row for row, entry in enumerate(self.entries) if entry.sets[split] == name]
 
-    def seen(self, fold: int) -> list[Entry]:
-        """The scans that the fold's networks train or validate on."""
-        return [entry for entry in self.entries if entry.sets[fold] in ("train", "validation")]
+    def features(self, rows: Sequence[int], channels_by_axis: Sequence[Channels]) -> Features:
+        """Of these scans and channels; no others are read."""
+        entries, images = [self.entries[row] for row in rows], []
+        for number, (axis, channels) in enumerate(zip(AXES, channels_by_axis, strict=False)):
+            arrays, starts = [self.array(axis, each) for each in channels], self.starts(axis)
+            places = [entry.boxes[number] for entry in entries], [starts[row] for row in rows]
+            images.append(AxisImages(self.grid.image_shape(number), arrays, *places))
+        ages = np.array([entry.age for entry in entries])
+        return Features(ages, [entry.tissue_ml for entry in entries], images)
 
-    def fold_key(self, fold: int) -> str:
-        """Stands for all the data that a training sees, and so for nothing about a test person."""
-        return self._key([(each.map_key, each.age, each.sets[fold]) for each in self.seen(fold)])
+    def fitted_on(self, split: int) -> list[Entry]:
+        """The scans that the split's members train or validate on."""
+        return [entry for entry in self.entries if entry.sets[split] in ("train", "validation")]
 
-    def boxes(self, axis: str) -> list[Box]:
+    def split_folder(self, split: int) -> SplitFolder:
+        """Its name stands for all the data that a member sees, and for no test person's."""
+        data = [(each.map_key, each.age, each.sets[split]) for each in self.fitted_on(split)]
+        return self.store.split(self._key(data))
+
+    def boxes(self, axis: Axis) -> list[Box]:
         return [entry.boxes[AXES.index(axis)] for entry in self.entries]
 
-    def starts(self, axis: str) -> list[int]:
+    def starts(self, axis: Axis) -> list[int]:
         """Where each scan's box starts in an array of this axis, and where the last one ends."""
         return [0, *accumulate(rows * columns for *_, rows, columns in self.boxes(axis))]
 
-    def array_path(self, axis: str, channel: str) -> Path:
+    def array_path(self, axis: Axis, channel: str) -> Path:
         return self.folder / f"{axis}.{channel}.npy"
 
-    def array(self, axis: str, channel: str) -> NDArray[np.float16]:
+    def array(self, axis: Axis, channel: str) -> NDArray[np.float16]:
         """One channel's pixels inside each scan's box, end to end, mapped from disk."""
         path = self.array_path(axis, channel)
         try:
@@ -71,35 +83,3 @@ class Cohort:
 
     def _key(self, contents: object) -> str:
         return digest(self.store.preprocessing.channel_settings(), contents)
-
-
-class Images:
-    """Some channels of one axis, for any of a cohort's scans."""
-
-    def __init__(self, cohort: Cohort, axis: str, channels: Channels) -> None:
-        self.shape = (*cohort.grid.image_shape(AXES.index(axis)), len(channels))
-        self._arrays = [cohort.array(axis, channel) for channel in channels]
-        self.boxes, self._starts = cohort.boxes(axis), cohort.starts(axis)
-
-    def read(self, packs: NDArray[np.int64]) -> NDArray[np.float16]:
-        """A table of scans on the whole grid, as (packs, rows, columns, scans, channels)."""
-        *image_shape, channels = self.shape
-        images = np.zeros((len(packs), *image_shape, packs.shape[1], channels), np.float16)
-        for (pack, place), scan in np.ndenumerate(packs):
-            top, left, rows, columns = self.boxes[scan]
-            box = images[pack, top : top + rows, left : left + columns, place]
-            for channel, array in enumerate(self._arrays):
-                box[:, :, channel] = array[self._pixels(int(scan))].reshape(rows, columns)
-        return images
-
-    def cropped(self, scans: Sequence[int]) -> NDArray[np.float16]:
-        """For each channel, the pixels in these scans' boxes, end to end."""
-        parts = list(map(self._pixels, scans))
-        return np.block([[array[part] for part in parts] for array in self._arrays])
-
-    def cropped_bytes(self, scans: Sequence[int]) -> int:
-        pixels = sum(self._starts[scan + 1] - self._starts[scan] for scan in scans)
-        return pixels * sum(array.itemsize for array in self._arrays)
-
-    def _pixels(self, scan: int) -> slice:
-        return slice(self._starts[scan], self._starts[scan + 1])

@@ -6,7 +6,7 @@ from math import exp, inf, log
 from statistics import fmean, median
 from typing import NamedTuple
 
-from eigenage.storage import Record
+from eigenage.store.outcomes import Measures
 
 MIN_SCANS = 8
 FAR = 4  # standard deviations
@@ -67,10 +67,10 @@ class Flag(NamedTuple):
 
 
 def find_flags(
-    measured: Mapping[str, Record], sites: Mapping[str, str] | None = None
+    measured: Mapping[str, Measures], sites: Mapping[str, str] | None = None
 ) -> dict[str, list[Flag]]:
     """For each scan that has any. A small site is compared with the cohort, in anatomy alone."""
-    by_site: dict[str, dict[str, Record]] = defaultdict(dict)
+    by_site: dict[str, dict[str, Measures]] = defaultdict(dict)
     for key, measures in measured.items():
         by_site[sites[key] if sites else ""][key] = measures
     cohort = norms_of(list(measured.values()))
@@ -94,7 +94,7 @@ def _widen_to_the_usual_spread(by_site: Mapping[str, Norms], sizes: Mapping[str,
                 each["log_sd"] = max(each["log_sd"], usual)
 
 
-def norms_of(measured: Sequence[Record]) -> Norms:
+def norms_of(measured: Sequence[Measures]) -> Norms:
     """Medians keep the odd scans from hiding each other. Rounded, they are nobody's own values."""
     norms = {}
     for column, measure in MEASURES.items():
@@ -109,7 +109,7 @@ def norms_of(measured: Sequence[Record]) -> Norms:
     return norms
 
 
-def flags_against(norms: Norms, measures: Record) -> list[Flag]:
+def flags_against(norms: Norms, measures: Measures) -> list[Flag]:
     """Worst first. Limits apply with any norms, and with none."""
     flags = list(_beyond_limits(measures))
     for column in norms.keys() & measures.keys():
@@ -121,7 +121,7 @@ def flags_against(norms: Norms, measures: Record) -> list[Flag]:
     return sorted(flags, reverse=True)
 
 
-def _beyond_limits(measures: Record) -> Iterator[Flag]:
+def _beyond_limits(measures: Measures) -> Iterator[Flag]:
     for column in LIMITS.keys() & measures.keys():
         value, (low, high, text) = measures[column], LIMITS[column]
         if column == "slice_mm" and value < MIN_SLICE_OVER_VOXEL * measures["voxel_mm"]:

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from eigenage.cohort.designs import Design
 from eigenage.cohort.scan import IDENTITY_COLUMNS
-from eigenage.cohort.splits import Design
 from eigenage.gathering.flags import LIMITS, MEASURES, Flag, find_flags
 from eigenage.gathering.qc_pages import write_pages
 from eigenage.gathering.screening import Screening
-from eigenage.spreadsheet import write_csv
-from eigenage.storage import Record
-from eigenage.store import Store
+from eigenage.store.files import Record
+from eigenage.store.layout import Store
+from eigenage.store.spreadsheet import write_csv
 
 # The order of the first seven is promised.
 QC_COLUMNS = dict.fromkeys(
@@ -27,14 +27,14 @@ def write_qc(table: Path, page: Path, screening: Screening, store: Store) -> lis
 
 
 def write_splits(path: Path, screening: Screening, design: Design) -> None:
-    folds = [f"fold_{name}" for name in design.fold_names]
+    columns = [f"fold_{name}" for name in design.split_names]
     people = {scan.identity.participant_id: scan for scan in screening.scans}
     rows = (
-        {"participant_id": name, **dict(zip(folds, design.sets(scan), strict=True))}
-        | ({"test_fold": design.test_set(scan)} if design.is_kfold else {})
+        {"participant_id": name, **dict(zip(columns, design.sets(scan), strict=True))}
+        | ({"test_fold": design.test_fold(scan)} if design.tests_everyone else {})
         for name, scan in sorted(people.items())
     )
-    write_csv(path, ["participant_id", *["test_fold"] * design.is_kfold, *folds], rows)
+    write_csv(path, ["participant_id", *["test_fold"] * design.tests_everyone, *columns], rows)
 
 
 def _qc_rows(screening: Screening, flags: dict[str, list[Flag]]) -> Iterator[Record]:

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from eigenage.cohort.scan import Row, Scan
-from eigenage.storage import Record, read_record
+from eigenage.store.outcomes import Outcome, read_outcomes
 
 
 @dataclass(frozen=True)
 class Screening:
     rows: list[Row]
     # Of the per-scan jobs, by scan key; empty for a scan yet to be read.
-    outcomes: dict[str, Record]
+    outcomes: dict[str, Outcome]
 
     @property
     def scans(self) -> list[Scan]:
@@ -21,11 +21,11 @@ class Screening:
         return sorted((row.scan for row in self.rows if row.scan), key=lambda scan: scan.key)
 
 
-def screen(rows: Sequence[Row], projected: Iterable[str | Path]) -> Screening:
+def screen(rows: Sequence[Row], projected: Iterable[Path]) -> Screening:
     """Leave out the rows whose scans failed, according to the `project` jobs' records."""
-    outcomes: dict[str, Record] = defaultdict(dict)
+    outcomes: dict[str, Outcome] = defaultdict(Outcome)
     for path in projected:
-        for key, outcome in read_record(Path(path))["scans"].items():
+        for key, outcome in read_outcomes(path).items():
             outcomes[key] |= outcome
     rows = [
         row.with_faulty_image(reason)
@@ -36,14 +36,14 @@ def screen(rows: Sequence[Row], projected: Iterable[str | Path]) -> Screening:
     return Screening(_without_repeats(_without_shared_images(rows, outcomes), outcomes), outcomes)
 
 
-def _marks(row: Row, outcomes: dict[str, Record]) -> list[str]:
+def _marks(row: Row, outcomes: dict[str, Outcome]) -> list[str]:
     """Two rows that share a mark have one image."""
     if not (scan := row.scan):
         return []
     return outcomes[scan.key].get("fingerprints") or [str(scan.source.path)]
 
 
-def _without_shared_images(rows: Sequence[Row], outcomes: dict[str, Record]) -> list[Row]:
+def _without_shared_images(rows: Sequence[Row], outcomes: dict[str, Outcome]) -> list[Row]:
     """Under two ids, a brain could be trained on and tested. Under two ages, one is wrong."""
 
     def claim(row: Row) -> tuple[str, float | None]:
@@ -68,7 +68,7 @@ def _without_shared_images(rows: Sequence[Row], outcomes: dict[str, Record]) -> 
     return [settle(row) for row in rows]
 
 
-def _without_repeats(rows: Sequence[Row], outcomes: dict[str, Record]) -> list[Row]:
+def _without_repeats(rows: Sequence[Row], outcomes: dict[str, Outcome]) -> list[Row]:
     """Rows that still share an image have one person and age. A copy would pass for a retest."""
     owners: dict[str, Row] = {}
 

@@ -1,1 +1,1 @@
-"""From an image file to a grey-matter map on the grid."""
+"""From an image file to its maps, and their place on the grid."""

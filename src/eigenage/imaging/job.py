@@ -1,4 +1,4 @@
-"""The `segment` job: a stored grey-matter map and an inspection for each scan of a batch."""
+"""The `segment` job: stored maps and an inspection for each scan of a batch."""
 
 import os
 from pathlib import Path
@@ -6,32 +6,32 @@ from pathlib import Path
 from eigenage.cohort.batches import Batch
 from eigenage.cohort.source import Source
 from eigenage.errors import UnopenedScanError, UnusableScanError
-from eigenage.imaging.files import decode_image
-from eigenage.imaging.fingerprints import fingerprints
-from eigenage.imaging.fsl_path import fsl_environment
-from eigenage.imaging.grey_matter import segmentation
-from eigenage.imaging.measures import measures
+from eigenage.imaging.measures import fingerprints, measures
 from eigenage.imaging.pictures import picture
-from eigenage.imaging.stored_maps import write_map
-from eigenage.inspections import write_inspection
+from eigenage.imaging.reading.files import decode_image
+from eigenage.imaging.stored import write_inspection, write_map
+from eigenage.imaging.tissues.fsl_path import fsl_environment
+from eigenage.imaging.tissues.segmentation import segmentation
 from eigenage.progress import with_progress
-from eigenage.receipts import Receipt
-from eigenage.storage import Record, stored_record
-from eigenage.store import Store, hash_image
+from eigenage.store.files import stored_record
+from eigenage.store.layout import Store, hash_image
+from eigenage.store.outcomes import Outcome
+from eigenage.store.receipts import Receipt
 
 
 def segment_batch(batch: Batch, store: Store, fsl_module: str | None, receipt: Receipt) -> None:
-    """Record, for each scan, where its map is stored or why it has none."""
+    """Record, for each scan, where its maps are stored or why it has none."""
     if store.preprocessing.segmenter == "fsl":
         # Only now, so that the Python that FSL brings can't take the place of ours.
         os.environ.update(fsl_environment(fsl_module))
-    outcomes, missed = {}, []
+    outcomes: dict[str, Outcome] = {}
+    missed: list[Path] = []
     files: list[Path] = []
     for key, source in with_progress(list(batch.items()), "segmenting: scan"):
         try:
             outcome = outcomes[key] = _inspected(key, source, store)
             files.append(store.inspection_path(outcome["inspection"]))
-            files += [store.map_path(outcome["map_key"])] if "map_key" in outcome else []
+            files += store.map_paths(outcome["map_key"]).values() if "map_key" in outcome else []
         except UnusableScanError as error:
             outcomes[key] = {"reason": str(error)}
             if isinstance(error, UnopenedScanError):
@@ -42,24 +42,24 @@ def segment_batch(batch: Batch, store: Store, fsl_module: str | None, receipt: R
     receipt.write({"scans": outcomes}, files, missed)
 
 
-def _inspected(key: str, source: Source, store: Store) -> Record:
+def _inspected(key: str, source: Source, store: Store) -> Outcome:
     """Raises only for a file that shows nothing. An image that is refused still gets a picture."""
     content = source.read()
     image = hash_image(content)
-    if record := store.finished_inspection(image, source.kind):
-        return record
+    if finished := store.finished_inspection(image, source.kind):
+        return finished
     decoded, grey = decode_image(content), None
-    scan = decoded.volume
-    record = {"inspection": store.inspection_key(image, source.kind)}
+    scan, outcome = decoded.volume, Outcome(inspection=store.inspection_key(image, source.kind))
     try:
-        found = segmentation(scan, source.kind, store.preprocessing.segmenter)
+        found = segmentation(scan, source.kind, store.preprocessing)
         grey = found.grey
         map_key = store.map_key(image, found.content, decoded.repairs + found.repairs)
-        if not stored_record(store.map_path(map_key)):
-            write_map(store.map_path(map_key), grey, key)
-        record |= {"map_key": map_key, "content": found.content, "measures": measures(found)}
-        record["fingerprints"] = fingerprints(scan, found)
+        for name, path in store.map_paths(map_key).items():
+            if not stored_record(path):
+                write_map(path, found.maps[name], key)
+        outcome |= {"map_key": map_key, "content": found.content, "measures": measures(found)}
+        outcome["fingerprints"] = fingerprints(scan, found)
     except UnusableScanError as error:
-        record["reason"] = str(error)
-    write_inspection(store.inspection_path(record["inspection"]), record, picture(scan, grey))
-    return record
+        outcome["reason"] = str(error)
+    write_inspection(store.inspection_path(outcome["inspection"]), outcome, picture(scan, grey))
+    return outcome

@@ -1,14 +1,16 @@
-"""Putting a grey-matter map on the study's grid."""
+"""Putting a scan's maps on the study's grid."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from math import isclose, prod
 
 import numpy as np
 
+from eigenage.config.channels import GREY
+from eigenage.config.preprocessing import Grid, Placement, Preprocessing
 from eigenage.errors import UnusableScanError
 from eigenage.imaging.resampling import resampled
 from eigenage.imaging.volume import Volume
-from eigenage.preprocessing import Grid, Placement, Preprocessing
 
 NO_GREY_MATTER_UNDER = 0.001
 MIN_SHARE_OF_GRID = 0.001  # an adult's grey matter fills about 0.05 of the paper's grid
@@ -16,26 +18,43 @@ SAME_VOXEL_TOLERANCE = 1e-4
 DIRECTIONS = ("left to right", "back to front", "bottom to top")
 
 
-def placed_brain(grey: Volume, preprocessing: Preprocessing) -> Volume:
-    """As studies and saved models place a map."""
-    grey = place(grey, preprocessing.grid, preprocessing.placement)
+def placed_maps(maps: Mapping[str, Volume], preprocessing: Preprocessing) -> dict[str, Volume]:
+    """As studies and saved models place a scan. Each map is cut to the box of its grey matter."""
+    grid = preprocessing.grid
+    unplaced = _trimmed(maps[GREY], grid)
+    grey = _moved(unplaced, grid, preprocessing.placement)
     if grey.total_ml < MIN_SHARE_OF_GRID * prod(grey.full_shape) * grey.voxel_ml:
         raise UnusableScanError(
             f"too little grey matter: {grey.total_ml:.1f} ml. Check the skull stripping, and the "
             "header's voxel size"
         )
-    return grey
+    return {GREY: grey} | {
+        name: replace(grey, values=_resized(maps[name], grid).full()[unplaced.box].copy("F"))
+        for name in preprocessing.other_maps
+    }
 
 
 def place(grey: Volume, grid: Grid, placement: Placement = "padded") -> Volume:
-    """The map with the grid as its field of view."""
-    is_kept = [isclose(mm, grid.voxel_mm, rel_tol=SAME_VOXEL_TOLERANCE) for mm in grey.voxel_mm]
-    if not all(is_kept):
-        for axis in range(3):
-            _check_resampled_size(grey, grid, axis)
-        voxel_mm = zip(grey.voxel_mm, is_kept, strict=True)
-        grey = resampled(grey, tuple(mm if kept else grid.voxel_mm for mm, kept in voxel_mm))
-    grey = grey.with_values(grey.values * (grey.values >= NO_GREY_MATTER_UNDER))
+    """A grey-matter map with the grid as its field of view."""
+    return _moved(_trimmed(grey, grid), grid, placement)
+
+
+def _trimmed(grey: Volume, grid: Grid) -> Volume:
+    grey = _resized(grey, grid)
+    return grey.with_values(grey.values * (grey.values >= NO_GREY_MATTER_UNDER))
+
+
+def _resized(volume: Volume, grid: Grid) -> Volume:
+    is_kept = [isclose(mm, grid.voxel_mm, rel_tol=SAME_VOXEL_TOLERANCE) for mm in volume.voxel_mm]
+    if all(is_kept):
+        return volume
+    for axis in range(3):
+        _check_resampled_size(volume, grid, axis)
+    voxel_mm = zip(volume.voxel_mm, is_kept, strict=True)
+    return resampled(volume, tuple(mm if kept else grid.voxel_mm for mm, kept in voxel_mm))
+
+
+def _moved(grey: Volume, grid: Grid, placement: Placement) -> Volume:
     corner = tuple(_corner(grey, grid, axis, placement) for axis in range(3))
     return replace(grey, corner=corner, full_shape=grid.shape)
 

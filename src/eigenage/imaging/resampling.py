@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigenage.errors import UnusableScanError
+from eigenage.imaging.kernels import kernel
 from eigenage.imaging.volume import Doubles, Floats, Volume
-from eigenage.kernels import kernel
 
 
 class Taps(NamedTuple):

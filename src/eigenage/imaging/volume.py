@@ -1,18 +1,20 @@
 """An image in RAS order, held as its non-zero box and that box's place in the field of view."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from eigenage.config.preprocessing import Shape
 from eigenage.errors import UnusableScanError
-from eigenage.preprocessing import Shape
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 
+TISSUES = ("csf", "gm", "wm")  # from dark to bright in a T1
 EMPTY_IMAGE = "empty image: every voxel is zero. Make it again"
 
 
@@ -51,6 +53,13 @@ class Volume:
         full = np.zeros(self.full_shape, np.float32, order="F")
         full[self.box] = self.values
         return full
+
+
+class TissueMaps(NamedTuple):
+    """What a segmenter finds. A map is made only when it is asked for."""
+
+    make: Callable[[str], Volume]  # fractions in hundredths, for one of TISSUES
+    ml: Mapping[str, float]
 
 
 def cropped(values: Floats, voxel_mm: tuple[float, ...]) -> Volume:

@@ -1,1 +1,1 @@
-"""The network and its training."""
+"""The predictors, and how they are fitted."""

@@ -1,80 +1,43 @@
-"""The `train` job: one stored network, with its learning curve."""
+"""The `train` job: one stored member, and the report of its fit."""
 
-from dataclasses import asdict
-
-import torch
+import time
+from collections.abc import Sequence
 
 from eigenage.gathering.arrays import ensure_arrays
 from eigenage.gathering.cohort import Cohort
-from eigenage.learning.batches import ScanSet
-from eigenage.learning.checkpoints import Checkpoint
-from eigenage.learning.hardware import claimed_device, tune_process, uses_bfloat16
-from eigenage.learning.network import AgeNetwork
-from eigenage.learning.plan import Training, schedule
-from eigenage.learning.state import TrainingState
-from eigenage.learning.stored_networks import saved_members, write_network
-from eigenage.learning.training import fit
-from eigenage.learning.tuned import TunedNetwork, new_network
-from eigenage.progress import log
-from eigenage.receipts import Receipt, fingerprint
-from eigenage.storage import Record, stored_record
+from eigenage.gathering.features import Features
+from eigenage.learning.plan import MemberPlan
+from eigenage.learning.predictor import FitReport, Predictor, TrainingJob, untrained
+from eigenage.store.files import stored_record, write_arrays
+from eigenage.store.receipts import Receipt, file_digest
 
 
-def train(
-    training: Training, cohort: Cohort, threads: int, has_gpu: bool, receipt: Receipt
-) -> None:
-    """Train and store the network, unless the store already has it."""
-    folder = cohort.store.fold(cohort.fold_key(training.fold))
-    path, checkpoint = folder.network(training.key), Checkpoint(training, folder)
-    if not stored_record(path):
-        ensure_arrays(cohort, training.experiment.channels)
-        tune_process(threads)
-        with claimed_device(training.settings.device, has_gpu) as device:
-            write_network(path, *train_network(training, cohort, device, checkpoint))
-    checkpoint.discard()
-    receipt.write({"network": fingerprint(path)}, [path])
+def train(job: TrainingJob, cohort: Cohort, start: Sequence[Predictor], receipt: Receipt) -> None:
+    """Fit and store the member, unless the store has it. `start` are members to fine-tune."""
+    plan, folder = job.plan, job.folder
+    if not stored_record(path := folder.member(plan.key)):
+        ensure_arrays(cohort, plan.channels)
+        member = untrained(plan.blueprint, plan.seed)
+        if start:
+            member.load(start[plan.repeat % len(start)].weights())
+        report = fit_on_split(member, job, cohort)
+        write_arrays(path, member.weights(), report)
+    folder.checkpoint(plan.key).unlink(missing_ok=True)
+    folder.progress(plan.key).unlink(missing_ok=True)
+    receipt.write({"network": file_digest(path)}, [path])
 
 
-def train_network(
-    training: Training, cohort: Cohort, device: torch.device, checkpoint: Checkpoint
-) -> tuple[AgeNetwork, Record]:
-    channels, settings = training.experiment.channels, training.settings
-    rows = [cohort.rows(training.fold, name) for name in ("train", "validation")]
-    plan = schedule(settings, len(rows[0]))
-    train, validation = (ScanSet(cohort, each, channels, device, plan.batch_size) for each in rows)
-    torch.manual_seed(training.seed)
-    network = new_network(settings.recipe, cohort.grid, list(map(len, channels))).to(device)
-    if training.start:
-        members = saved_members(*training.start)
-        network.load_state_dict(members[training.repeat % len(members)].state_dict())
-    if isinstance(network, TunedNetwork):
-        if not training.start:  # a saved model keeps the scales that it learnt with
-            network.standardise_for(train)
-        network.fit_ridge(train)
-    state = TrainingState(network, settings, plan)
-    checkpoint.resume(state)
-    with checkpoint.catching_signals():
-        best = fit(state, train, validation, training, lambda: checkpoint.tick(state))
-    if isinstance(network, TunedNetwork):
-        network.blend_on(validation)
-    log.info(
-        "%s: done on %s in %.0f s; validation MAE %.2f years at epoch %d, which is kept",
-        *(training.label, device, state.curve[-1].seconds, best.validation_mae, best.epoch),
-    )
-    return network, {
-        "channels": channels,
-        "trained_on": _hardware(device, settings.precision),
-        "n_train": len(train),
-        "parameters": sum(weights.numel() for weights in network.parameters()),
-        "best_epoch": best.epoch,
-        "time_to_best_s": best.seconds,
-        "time_total_s": state.curve[-1].seconds,
-        "curve": [asdict(epoch) for epoch in state.curve],
-    }
+def fit_on_split(predictor: Predictor, job: TrainingJob, cohort: Cohort) -> FitReport:
+    """The predictor gets nothing of the split's test people."""
+    rows = (cohort.rows(job.plan.split, name) for name in ("train", "validation"))
+    train, validation = (features_for(predictor, job.plan, cohort, each) for each in rows)
+    started = time.monotonic()
+    report = predictor.fit(train, validation, job)
+    seconds = time.monotonic() - started
+    return FitReport(parameters=0, curve=[], time_to_best_s=seconds, time_total_s=seconds) | report
 
 
-def _hardware(device: torch.device, precision: str) -> str:
-    numbers = "bfloat16" if uses_bfloat16(precision, device) else "float32"
-    return (
-        f"torch {torch.__version__} on {'a GPU' if device.type == 'cuda' else 'CPU'}, in {numbers}"
-    )
+def features_for(
+    predictor: Predictor, plan: MemberPlan, cohort: Cohort, rows: Sequence[int]
+) -> Features:
+    return cohort.features(rows, plan.channels if predictor.uses_channels else ())

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from eigenage.errors import EigenageError
 from eigenage.planning.study import FROZEN
-from eigenage.progress import writer_of
-from eigenage.receipts import LOGS
-from eigenage.storage import sound_record, write_record
+from eigenage.store.files import sound_record, write_record
+from eigenage.store.job_logs import writer_of
+from eigenage.store.receipts import LOGS
 
 RECORD = Path("work/controller.json")
 LOCKS = Path(".snakemake/locks")

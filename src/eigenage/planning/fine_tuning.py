@@ -2,14 +2,20 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from eigenage.cohort.values import users_path
-from eigenage.config import Config
-from eigenage.config_file import check_config
+from eigenage.cohort.tables.values import users_path
+from eigenage.config.file import check_config
+from eigenage.config.settings import Config
 from eigenage.errors import EigenageError
-from eigenage.learning.card import read_card
-from eigenage.learning.plan import Start
+from eigenage.model.card import Card, check_has_methods, read_card
+
+
+class Start(NamedTuple):
+    """A saved model to fine-tune."""
+
+    folder: Path
+    card: Card
 
 
 def config_and_start(settings: Mapping[str, Any], path: Path) -> tuple[Config, Start | None]:
@@ -35,7 +41,8 @@ def config_and_start(settings: Mapping[str, Any], path: Path) -> tuple[Config, S
             config.grid == card.grid
         ),
         f"experiments: [{card.experiment.name}]": all(
-            each.channels == card.experiment.channels for each in config.experiments
+            (each.channels, each.predictor) == (card.experiment.channels, card.experiment.predictor)
+            for each in config.experiments
         ),
         f"training.recipe: {card.recipe}": config.training.recipe == card.recipe,
     }
@@ -43,4 +50,5 @@ def config_and_start(settings: Mapping[str, Any], path: Path) -> tuple[Config, S
         raise EigenageError(
             f"training.start_from: the model needs {' and '.join(unmet)}. Set that, or remove it."
         )
+    check_has_methods(folder, card, config.segmenter)
     return config, Start(folder, card)

@@ -1,18 +1,48 @@
-"""A study's jobs, each as the receipt that it would leave if it ran now."""
+"""A study's jobs: what each comes after, and what it works from. Rules and `status` follow this."""
 
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
 
-from eigenage.channels import AXES
+from eigenage.config.channels import AXES, Axis, Channels
+from eigenage.gathering.screening import Screening, screen
 from eigenage.planning.study import Study
-from eigenage.receipts import Receipt, fingerprint, receipt_path
-from eigenage.storage import digest
+from eigenage.store.files import digest
+from eigenage.store.receipts import LOGS, Receipt, file_digest, receipt_path
 
 COHORT = Path("work/cohort.json")
-FOLD = "work/folds/{fold}.json"
+SPLIT = "work/folds/{split}.json"
 # Raise when a change alters what qc, gather, evaluate or results write: studies then redo them.
-TABLES_VERSION = 4
+TABLES_VERSION = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    name: str  # its rule and its wildcards, such as project/axial/batch7
+    settings: object
+    after: Sequence[str] = ()
+    reads: Sequence[Path] | None = None  # what decides its work, if not those jobs' receipts
+
+    @property
+    def path(self) -> Path:
+        return receipt_path(self.name)
+
+    @property
+    def log(self) -> Path:
+        return LOGS / f"{self.name}.log"
+
+    @property
+    def earlier_receipts(self) -> list[Path]:
+        return list(map(receipt_path, self.after))
+
+    def receipt(self) -> Receipt:
+        """As the job would leave it if it ran now."""
+        files = self.earlier_receipts if self.reads is None else self.reads
+        return Receipt(self.name, digest(self.settings, list(map(file_digest, files))))
+
+
+Survey = dict[str, dict[Job, bool]]  # by rule: each job, and whether it is done
 
 
 class Jobs:
@@ -22,43 +52,61 @@ class Jobs:
         self.study = study
         self.config = study.config
 
-    def segment(self, batch: str) -> Receipt:
-        return Receipt(f"segment/{batch}", self.study.batch_stamps[batch])
+    def segment(self, batch: str) -> Job:
+        return Job(f"segment/{batch}", self.study.batch_stamps[batch])
 
-    def project(self, axis: str, batch: str) -> Receipt:
+    def project(self, axis: Axis, batch: str) -> Job:
         settings = (self.study.store.preprocessing.channel_settings(), self._stored_channels[axis])
-        return _receipt(f"project/{axis}/{batch}", settings, [self.segment(batch).path])
+        return Job(f"project/{axis}/{batch}", settings, [f"segment/{batch}"])
 
-    def qc(self) -> Receipt:
-        design = (self.config.seed, self.config.splits.test_sets)
-        return _receipt("qc", (TABLES_VERSION, self._table, design), self.projected)
+    def qc(self) -> Job:
+        design = (self.config.seed, self.config.design, self.study.design.folds)
+        after = [f"project/{axis}/{batch}" for batch in sorted(self.study.batches) for axis in AXES]
+        return Job("qc", (TABLES_VERSION, self._table, design), after)
 
-    def gather(self) -> Receipt:
+    def gather(self) -> Job:
         config, start = self.config, self.study.start and self.study.start.card.weights_sha256
         settings = (config.channels_in_use, config.max_excluded_share, config.repeats, start)
-        return _receipt("gather", settings, [receipt_path("qc")])
+        return Job("gather", settings, ["qc"])
 
-    def train(self, experiment: str, member: str) -> Receipt:
-        training = self.study.training(experiment, member)
-        fold = Path(FOLD.format(fold=training.fold))
-        return _receipt(f"train/{experiment}/{member}", training.key, [fold])
+    def train(self, experiment: str, member: str) -> Job:
+        plan = self.study.member(experiment, member)
+        split = Path(SPLIT.format(split=plan.split))
+        return Job(f"train/{experiment}/{member}", plan.key, ["gather"], [split])
 
-    def evaluate(self, experiment: str) -> Receipt:
-        trained = [self.train(experiment, name).path for name in self.study.trainings(experiment)]
-        return _receipt(f"evaluate/{experiment}", TABLES_VERSION, [COHORT, *trained])
+    def evaluate(self, experiment: str) -> Job:
+        after = [f"train/{experiment}/{member}" for member in self.study.members(experiment)]
+        reads = [COHORT, *map(receipt_path, after)]
+        return Job(f"evaluate/{experiment}", TABLES_VERSION, after, reads)
 
-    def results(self) -> Receipt:
+    def results(self) -> Job:
         rows = (list(self.study.experiments), self.config.ensemble_names)
-        evaluated = [receipt_path(f"evaluate/{name}") for name in self.study.experiments]
-        return _receipt("results", rows, [receipt_path("qc"), *evaluated])
+        evaluated = [f"evaluate/{name}" for name in self.study.experiments]
+        return Job(
+            "results", rows, ["gather", *evaluated], [*map(receipt_path, ["qc", *evaluated])]
+        )
 
-    @property
-    def projected(self) -> list[Path]:
-        batches = sorted(self.study.batches)
-        return [receipt_path(f"project/{axis}/{batch}") for batch in batches for axis in AXES]
+    def screening(self) -> Screening:
+        """Once all scans have been projected."""
+        return screen(self.study.rows, self.qc().earlier_receipts)
+
+    def survey(self) -> Survey:
+        """A job is done if its receipt holds, and the jobs that it comes after are done."""
+        done: Survey = {"segment": {}, "project": {}}  # everyone may have withdrawn
+
+        @cache
+        def is_done(name: str) -> bool:
+            rule, *wildcards = name.split("/")
+            job: Job = getattr(self, rule)(*wildcards)
+            earlier = list(map(is_done, job.after))
+            done.setdefault(rule, {})[job] = all(earlier) and job.receipt().holds()
+            return done[rule][job]
+
+        is_done("results")
+        return done
 
     @cached_property
-    def _stored_channels(self) -> dict[str, tuple[str, ...]]:
+    def _stored_channels(self) -> dict[Axis, Channels]:
         return self.config.stored_channels
 
     @cached_property
@@ -73,5 +121,5 @@ class Jobs:
         )
 
 
-def _receipt(job: str, settings: object, inputs: Iterable[Path]) -> Receipt:
-    return Receipt(job, digest(settings, list(map(fingerprint, inputs))))
+def finished(jobs: dict[Job, bool]) -> list[Job]:
+    return [job for job, is_done in jobs.items() if is_done]

@@ -1,12 +1,15 @@
-"""The memory, time and disk that a study's jobs need. docs/cluster.md gives the grounds."""
+"""The memory, time, GPUs and disk that a study's jobs need. docs/cluster.md gives the grounds."""
 
+import os
+import shutil
+import subprocess
 from dataclasses import dataclass
-from math import ceil, prod
+from functools import cache
+from itertools import takewhile
+from math import ceil
 
-from eigenage.channels import AXES, Channels
-from eigenage.learning.plan import schedule
+from eigenage.config.channels import Channels
 from eigenage.planning.study import Study
-from eigenage.preprocessing import PAPER_GRID, Grid
 
 START_MINUTES = 10
 MARGIN = 2
@@ -15,21 +18,17 @@ SECONDS_TO_STRIP = 10
 SECONDS_TO_PROJECT = 0.5
 SECONDS_TO_OPEN_THREE_FILES = 0.05
 DISK_BYTES_A_SECOND = 100e6
-# For two channels on the paper's grid.
-SCANS_A_SECOND = {"gpu": 717, "cpu": 40, "predicting": 100}
-CPU_STEP_MB_A_SCAN = 30
-RIDGE_MB_A_SCAN = 0.08
-TRAINING_SHARE = 0.7
 # For an adult's brain at 1 mm: a stored map, and one channel of one axis, cropped.
 MAP_BYTES, IMAGE_BYTES = 0.7e6, 45e3
 COMPRESSED_SHARE = 0.7
-NETWORK_BYTES = 8e6
+MEMBER_BYTES = 8e6
 
 
 @dataclass(frozen=True)
 class Need:
     mem_mb: float
     seconds: float
+    wants_gpu: bool = False
 
     def memory(self, attempt: int) -> int:
         return attempt * ceil(self.mem_mb)
@@ -47,7 +46,7 @@ class Needs:
         self.config = study.config
         self.grid = study.store.preprocessing.grid
         self.scans = sum(map(len, study.batches.values()))
-        self.members = len(self.config.splits.members)
+        self.members = len(study.design.members)
 
     def segment(self, batch: str) -> Need:
         # Whether a scan is a whole head is known only once it has been read.
@@ -62,43 +61,38 @@ class Needs:
         return Need(2000, self.scans * SECONDS_TO_OPEN_THREE_FILES + copying)
 
     def train(self, experiment: str, member: str) -> Need:
-        settings = self.config.training
-        epochs, batch_size = schedule(settings, round(TRAINING_SHARE * self.scans))
-        ridge_mb = RIDGE_MB_A_SCAN * self.scans if settings.recipe == "tuned" else 0
-        channels = self.study.experiments[experiment].channels
-        images, effort = self._image_bytes(channels), self._effort(channels)
-        if settings.device == "cpu":
-            rate, step_mb = SCANS_A_SECOND["cpu"], batch_size * effort * CPU_STEP_MB_A_SCAN
-        else:
-            rate, step_mb = SCANS_A_SECOND["gpu"], 2000  # the GPU's libraries
+        blueprint, settings = self.study.blueprint(experiment), self.config.training
+        mem_mb, seconds = blueprint.kind.training(blueprint, settings, self.scans)
         # Room for the images lets the node cache them, should they have to be streamed.
-        return Need(
-            3000 + step_mb + ridge_mb + images / 1e6,
-            images / DISK_BYTES_A_SECOND + epochs * self.scans * effort / rate,
-        )
+        images = self._image_bytes(blueprint.experiment.channels)
+        wants_gpu = blueprint.kind.can_use_gpu and settings.device != "cpu"
+        return Need(3000 + mem_mb + images / 1e6, images / DISK_BYTES_A_SECOND + seconds, wants_gpu)
 
     def evaluate(self, experiment: str) -> Need:
-        channels = self.study.experiments[experiment].channels
-        effort = self._effort(channels)
-        predicting = self.scans * effort / SCANS_A_SECOND["predicting"]
-        reading = self._image_bytes(channels) / DISK_BYTES_A_SECOND
-        return Need(3000 + 500 * effort, self.members * (predicting + reading))
+        blueprint = self.study.blueprint(experiment)
+        mem_mb, seconds = blueprint.kind.predicting(blueprint, self.scans)
+        reading = self._image_bytes(blueprint.experiment.channels) / DISK_BYTES_A_SECOND
+        return Need(3000 + mem_mb, self.members * (seconds + reading))
 
     def disk_bytes(self) -> float:
         stored = self._image_bytes(tuple(self.config.stored_channels.values())) * COMPRESSED_SHARE
         gathered = self._image_bytes(self.config.channels_in_use)
-        networks = len(self.study.experiments) * self.members * NETWORK_BYTES
-        return self.scans * MAP_BYTES + stored + gathered + networks
+        members = len(self.study.experiments) * self.members * MEMBER_BYTES
+        return self.scans * MAP_BYTES + stored + gathered + members
 
     def _image_bytes(self, channels: tuple[Channels, ...]) -> float:
         return self.scans * sum(map(len, channels)) * IMAGE_BYTES / self.grid.voxel_mm**2
 
-    def _effort(self, channels: tuple[Channels, ...]) -> float:
-        """A scan's cost to a network, against that of two channels on the paper's grid."""
-        # Small grids cost more a pixel, and only the first layer grows with the channels.
-        pixels = max(0.1, _pixels(self.grid) / _pixels(PAPER_GRID))
-        return pixels * (0.8 + 0.1 * sum(map(len, channels)) / len(AXES))
 
-
-def _pixels(grid: Grid) -> int:
-    return sum(prod(grid.image_shape(axis)) for axis in range(len(AXES)))
+@cache
+def local_gpus() -> int:
+    """This machine's, counted without loading torch."""
+    if not shutil.which("nvidia-smi"):
+        return 0
+    listed = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True).stdout
+    count = sum(line.startswith("GPU ") for line in listed.splitlines())
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
+        return count
+    # CUDA stops reading the list at the first entry that names no GPU, such as -1.
+    named = takewhile(lambda name: name.strip()[:1].isalnum(), visible.split(","))
+    return min(count, len(list(named)))

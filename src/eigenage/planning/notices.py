@@ -3,12 +3,11 @@
 import sys
 from collections.abc import Iterable
 
-from eigenage.cohort.exclusions import describe_use
+from eigenage.cohort.people.exclusions import describe_use
 from eigenage.errors import EigenageError
-from eigenage.gathering.screening import screen
 from eigenage.planning.jobs import Jobs
 from eigenage.planning.study import Study
-from eigenage.results_folder import set_aside_since
+from eigenage.store.results_folder import set_aside_since
 
 
 def at_start(study: Study) -> None:
@@ -21,9 +20,9 @@ def about_set_aside_files(since: float) -> None:
 
 def about_scans(jobs: Jobs) -> None:
     """For a run that got as far as QC, but not to the results and their summary."""
-    if jobs.results().holds() or not jobs.qc().holds():
+    if jobs.results().receipt().holds() or not jobs.qc().receipt().holds():
         return
-    rows = screen(jobs.study.rows, jobs.projected).rows
+    rows = jobs.screening().rows
     _tell(describe_use(rows))
     try:
         jobs.study.check_usable(rows)

@@ -2,25 +2,29 @@
 
 import pickle
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, get_args
 
 from eigenage.cohort.batches import Batch, make_batches
-from eigenage.cohort.exclusions import check_excluded_share
-from eigenage.cohort.groups import check_groups, with_controls_marked
+from eigenage.cohort.designs import DESIGNS, Design
+from eigenage.cohort.people.exclusions import check_excluded_share
+from eigenage.cohort.people.groups import check_groups, with_controls_marked
 from eigenage.cohort.scan import Row
 from eigenage.cohort.source import Source
 from eigenage.cohort.subjects import Reading, read_cohort
-from eigenage.cohort.values import users_path
-from eigenage.config_file import read_settings
+from eigenage.cohort.tables.values import users_path
+from eigenage.config.file import read_settings
+from eigenage.config.preprocessing import ScanKind
+from eigenage.config.recipes import RECIPES
 from eigenage.errors import EigenageError, UnusableScanError
-from eigenage.imaging.fsl_path import find_fast, fsl_environment
-from eigenage.learning.plan import Training
+from eigenage.imaging.tissues.fsl_path import find_fast, fsl_environment
+from eigenage.learning.kinds import Blueprint
+from eigenage.learning.plan import MemberPlan
 from eigenage.planning.fine_tuning import config_and_start
-from eigenage.preprocessing import ScanKind
-from eigenage.storage import digest, replacing
-from eigenage.store import Store, hash_image
+from eigenage.store.files import digest, replacing
+from eigenage.store.layout import Store, hash_image
 
 FROZEN = Path("work/frozen-study.pickle")
 
@@ -34,7 +38,10 @@ class Study:
         self.config, self.start = config_and_start(settings, path)
         self._folder = path.parent.resolve()  # its spelling would get into the batches' stamps
         self.subjects = users_path(self.config.subjects, self._folder)
-        self.store = Store(Path("work/store"), self.config.preprocessing)
+        preprocessing = self.config.preprocessing
+        if self.start:  # its members need the channels that they learnt from
+            preprocessing = replace(preprocessing, methods=self.start.card.preprocessing.methods)
+        self.store = Store(Path("work/store"), preprocessing)
         self.experiments = {experiment.name: experiment for experiment in self.config.experiments}
 
     @cached_property
@@ -46,6 +53,11 @@ class Study:
         return with_controls_marked(self.reading.rows, self.config.control_group)
 
     @cached_property
+    def design(self) -> Design:
+        scans = [row.scan for row in self.rows if row.scan]
+        return DESIGNS[self.config.design].for_cohort(self.config, scans)
+
+    @cached_property
     def batches(self) -> dict[str, Batch]:
         scans = [row.scan for row in self.rows if row.scan]
         return make_batches(scans, self.config.batches, self.config.segmenter)
@@ -53,32 +65,32 @@ class Study:
     @cached_property
     def batch_stamps(self) -> dict[str, str]:
         """Each changes when the batch's files, or what is done to them, may have changed."""
-        steps = self.store.preprocessing.inspection_settings
-        settings = {kind: digest(steps(kind)) for kind in get_args(ScanKind)}
+        steps = self.store.preprocessing
+        settings = {
+            kind: digest(steps.inspection_settings(kind), *steps.other_maps)
+            for kind in get_args(ScanKind)
+        }
         return {
             name: digest([(key, file.stamp(), settings[file.kind]) for key, file in batch.items()])
             for name, batch in self.batches.items()
         }
 
-    def trainings(self, experiment: str) -> dict[str, Training]:
-        """By name."""
-        config, design = self.config, self.config.splits
-        chosen = self.experiments[experiment]
-        trainings = (
-            Training(
-                chosen,
-                repeat,
-                config.training,
-                config.seed,
-                n if design.is_kfold else None,
-                self.start,
-            )
-            for n, repeat in design.members
-        )
-        return {training.name: training for training in trainings}
+    def blueprint(self, experiment: str) -> Blueprint:
+        recipe = RECIPES[self.config.training.recipe]
+        return Blueprint(self.experiments[experiment], recipe, self.store.preprocessing.grid)
 
-    def training(self, experiment: str, member: str) -> Training:
-        return self.trainings(experiment)[member]
+    def members(self, experiment: str) -> dict[str, MemberPlan]:
+        """By name."""
+        shared = self.blueprint(experiment), self.config.training, self.config.seed
+        start = self.start.card.weights_sha256 if self.start else None
+        plans = (
+            MemberPlan(*shared, repeat, fold if self.design.tests_everyone else None, start)
+            for fold, repeat in self.design.members
+        )
+        return {plan.name: plan for plan in plans}
+
+    def member(self, experiment: str, member: str) -> MemberPlan:
+        return self.members(experiment)[member]
 
     def freeze(self) -> None:
         """Keep the study as it is now for this run's cluster jobs, which may start days later."""
@@ -93,13 +105,13 @@ class Study:
     def check_cohort(self) -> None:
         """Refuse, before any job, a cohort that is unclear, or too small with all its scans."""
         self._check_groups()
-        self.config.splits.check(self.rows)
+        self.design.check(self.rows)
 
     def check_usable(self, rows: Sequence[Row]) -> None:
         """The same, once the rows whose scans are known to be unusable have been left out."""
         self._check_groups()
         check_excluded_share(rows, self.config.max_excluded_share)
-        self.config.splits.check(rows)
+        self.design.check(rows)
 
     def check_fast(self, batches: Iterable[str]) -> None:
         """Refuse, before any job, to segment these batches with an FSL that isn't there."""

@@ -1,1 +1,1 @@
-"""From a grey-matter map to 2D channels."""
+"""From maps to 2D channels."""

@@ -2,23 +2,24 @@
 
 from pathlib import Path
 
-from eigenage.channels import AXES, Channels
+from eigenage.config.channels import AXES, Axis, Channels, map_and_channel
 from eigenage.errors import UnusableScanError
-from eigenage.imaging.placement import placed_brain
-from eigenage.imaging.stored_maps import read_map
+from eigenage.imaging.placement import placed_maps
+from eigenage.imaging.stored import read_map
 from eigenage.progress import with_progress
-from eigenage.projection.project import project
+from eigenage.projection.project import view_of
 from eigenage.projection.view import write_view
-from eigenage.receipts import Receipt
-from eigenage.storage import Record, read_record, stored_record
-from eigenage.store import Store
+from eigenage.store.files import Record, stored_record
+from eigenage.store.layout import Store
+from eigenage.store.outcomes import read_outcomes
+from eigenage.store.receipts import Receipt
 
 
 def project_batch(
-    segmented: Path, axis: str, channels: Channels, store: Store, receipt: Receipt
+    segmented: Path, axis: Axis, channels: Channels, store: Store, receipt: Receipt
 ) -> None:
     """Pass on the `segment` job's outcomes, each with its box on this axis or with a reason."""
-    outcomes = read_record(segmented)["scans"]
+    outcomes = read_outcomes(segmented)
     usable = [outcome for outcome in outcomes.values() if "reason" not in outcome]
     files = []
     for outcome in with_progress(usable, f"projecting, {axis}: scan"):
@@ -31,11 +32,13 @@ def project_batch(
     receipt.write({"scans": outcomes}, files)
 
 
-def _ensure_channels(map_key: str, axis: str, channels: Channels, store: Store) -> Record:
+def _ensure_channels(map_key: str, axis: Axis, channels: Channels, store: Store) -> Record:
     path = store.channels_path(map_key, axis)
     record = stored_record(path)
     stored = set(record["channels"] if record else ())
     if record and stored.issuperset(channels):
         return record
-    grey = placed_brain(read_map(store.map_path(map_key)), store.preprocessing)
-    return write_view(path, project(grey, AXES.index(axis), tuple(sorted(stored.union(channels)))))
+    maps = {name: read_map(file) for name, file in store.map_paths(map_key).items()}
+    kept = {channel for channel in stored if map_and_channel(channel)[0] in maps}
+    placed, channels = placed_maps(maps, store.preprocessing), tuple(sorted(kept.union(channels)))
+    return write_view(path, view_of(placed, AXES.index(axis), channels, store.preprocessing))

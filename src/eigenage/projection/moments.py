@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from eigenage.imaging.kernels import inlined, kernel
 from eigenage.imaging.volume import Doubles, Floats
-from eigenage.kernels import inlined, kernel
 
 MIN_SPAN = 8
 BLOCK = 256  # lines whose running sums stay in the CPU's fastest cache

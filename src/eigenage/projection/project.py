@@ -1,21 +1,40 @@
-"""Collapsing a placed grey-matter map along one axis."""
+"""Collapsing placed maps along one axis."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from eigenage.channels import FAMILY_SIZES, Channels, family_channels
+from eigenage.config.channels import FAMILY_SIZES, Channels, family_channels, map_and_channel
+from eigenage.config.preprocessing import Preprocessing, without_axis
 from eigenage.imaging.volume import Floats, Volume
-from eigenage.preprocessing import without_axis
 from eigenage.projection.eigenslices import eigenslices
 from eigenage.projection.moments import moments
 from eigenage.projection.view import View
 
 
-def project(grey: Volume, axis: int, channels: Channels) -> View:
+def view_of(
+    placed: Mapping[str, Volume], axis: int, channels: Channels, preprocessing: Preprocessing
+) -> View:
+    """One axis's channels of a scan, whichever of its maps they come from."""
+    method = PROJECTORS[preprocessing.methods["project"]]
+    images: dict[str, NDArray[np.floating[Any]]] = {}
+    parts = {channel: map_and_channel(channel) for channel in channels}
+    for name in {name for name, _ in parts.values()}:
+        own = {channel: plain for channel, (of, plain) in parts.items() if of == name}
+        view = method(placed[name], axis, tuple(own.values()))
+        images |= {channel: view.images[plain] for channel, plain in own.items()}
+    return replace(view, images={channel: images[channel] for channel in channels})
+
+
+def project(volume: Volume, axis: int, channels: Channels) -> View:
     """The channels of a map whose field of view is the grid. Only the brain's box is touched."""
-    stack = _stacked(grey.values, axis)
+    stack = _stacked(volume.values, axis)
     slices = stack.reshape(len(stack), -1)
     families = {
-        "moment": lambda: moments(slices, grey.full_shape[axis]),
+        "moment": lambda: moments(slices, volume.full_shape[axis]),
         "eigen": lambda: eigenslices(slices, FAMILY_SIZES["eigen"]),
     }
     images: dict[str, Floats] = {}
@@ -25,8 +44,8 @@ def project(grey: Volume, axis: int, channels: Channels) -> View:
             images |= dict(zip(family_channels(family), rows, strict=True))
     return View(
         {channel: images[channel] for channel in channels},
-        without_axis(grey.corner, axis),
-        without_axis(grey.full_shape, axis),
+        without_axis(volume.corner, axis),
+        without_axis(volume.full_shape, axis),
     )
 
 
@@ -39,3 +58,6 @@ def _stacked(values: Floats, axis: int) -> Floats:
     for plane in range(view.shape[1]):  # one at a time, each is turned within the CPU's cache
         stack[:, plane] = view[:, plane]
     return stack
+
+
+PROJECTORS = {2: project}  # by method

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenage.channels import Channels
-from eigenage.compressed_arrays import read_compressed, write_compressed
+from eigenage.config.channels import Channels
+from eigenage.config.preprocessing import Shape
 from eigenage.imaging.volume import box_at
-from eigenage.preprocessing import Shape
-from eigenage.storage import Record
+from eigenage.store.compressed_arrays import read_compressed, write_compressed
+from eigenage.store.files import Record
 
 
 @dataclass(frozen=True)

@@ -6,19 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from eigenage.cohort.exclusions import cause_of
+from eigenage.cohort.people.exclusions import cause_of
 from eigenage.cohort.scan import Row
-from eigenage.evaluation.curves import shared_curves
-from eigenage.evaluation.export import metrics, software_versions
-from eigenage.evaluation.familiarity import summarised_ages
-from eigenage.evaluation.predictions import Ensemble, Prediction, Seen
+from eigenage.evaluation.ensemble import Ensemble, FinishedStudy, Prediction
+from eigenage.evaluation.export import software_versions
+from eigenage.evaluation.members import ScoredScans, shared_curves
+from eigenage.evaluation.results import ResultRow
 from eigenage.evaluation.statistics import bootstrap_intervals
-from eigenage.evaluation.summary import verdict
-from eigenage.evaluation.tested import Tested
-from eigenage.gathering.screening import Screening
-from eigenage.learning.plan import schedule
-from eigenage.pages import write_page
-from eigenage.planning.study import Study
+from eigenage.learning.kinds import KINDS
+from eigenage.model.familiarity import summarised_ages
+from eigenage.model.metrics import metrics
 from eigenage.privacy import is_enough, shareable
 from eigenage.report import plots
 from eigenage.report.patients import covariate_names, group_differences
@@ -26,57 +23,56 @@ from eigenage.report.pictures import average_channels, saliency_pictures
 from eigenage.report.published import published_mae
 from eigenage.report.retest import reliability
 from eigenage.report.subgroups import error_tables, people
-from eigenage.storage import Record
+from eigenage.report.summary import verdict
+from eigenage.store.files import Record
+from eigenage.store.pages import write_page
 
 SYNTHETIC = "synthetic-"  # how the demo's ids start
 
 
 def write_report(
     path: Path,
-    study: Study,
-    screening: Screening,
-    seen: Seen,
-    table: Sequence[Record],
+    study: FinishedStudy,
+    table: Sequence[ResultRow],
     ensemble: Ensemble,
     saliency: Sequence[Sequence[Sequence[int]]],
     guessing: float,
 ) -> None:
     """`table` holds only what may be shared. `guessing` is the MAE of guessing the mean age."""
-    tested, applied = ensemble.by_split["test"], ensemble.by_split["applied"]
+    tested, applied = ensemble.by_set["test"], ensemble.by_set["applied"]
     write_page(
         path,
         "report.html",
         config=study.config,
+        design=study.design,
         ensemble=ensemble,
         answer=_answer(tested),
         beats_guessing=ensemble.beats(guessing),
-        table=[row | _remarks(row, study) for row in table],
+        table=[{**row, **_remarks(row, study)} for row in table],
         baselines={row["experiment"]: row["mae"] for row in table if row["kind"] == "baseline"},
         age_charts=plots.age_charts(tested),
         training_charts=[
             plots.channel_chart(table, study.experiments),
-            plots.learning_chart(shared_curves(ensemble.members, seen.fewest_people)),
+            *plots.learning_charts(shared_curves(ensemble.members, study.fewest_people)),
         ],
         error_tables=error_tables(tested),
         has_patients=bool(applied),
         groups=group_differences(tested, applied, study.config.control_group),
         covariates=covariate_names([*tested, *applied]),
         retest=reliability(tested),
-        left_out=_left_out(screening.rows),
-        channels=average_channels(seen.trained, screening, study.store),
+        left_out=_left_out(study.screening.rows),
+        channels=average_channels(study.training_scans, study.screening, study.store),
         saliency=saliency_pictures(saliency),
-        run=_what_ran(study, screening, ensemble),
+        run=_what_ran(study, ensemble),
     )
 
 
 def write_scatter(path: Path, ensemble: Ensemble) -> None:
-    write_page(
-        path, "scatter.html", name=ensemble.name, chart=plots.scatter_chart(ensemble.by_split)
-    )
+    write_page(path, "scatter.html", name=ensemble.name, chart=plots.scatter_chart(ensemble.by_set))
 
 
 def _answer(tested: Sequence[Prediction]) -> Record:
-    scans, rows = Tested([each.scan for each in tested]), [each.cells for each in tested]
+    scans, rows = ScoredScans([each.scan for each in tested]), [each.estimates for each in tested]
     errors = np.abs([[row["gap"] for row in rows]])
     figures: Record = {
         "interval": bootstrap_intervals(errors, scans.people)[0],
@@ -89,7 +85,7 @@ def _answer(tested: Sequence[Prediction]) -> Record:
     return {"people": count} | metrics(rows, count) | shareable(figures, count)
 
 
-def _remarks(row: Record, study: Study) -> Record:
+def _remarks(row: ResultRow, study: FinishedStudy) -> Record:
     experiment = study.experiments[row["experiment"]] if row["kind"] != "baseline" else None
     return {
         "verdict": verdict(row),
@@ -109,18 +105,19 @@ def _left_out(rows: Sequence[Row]) -> dict[str, int]:
     return dict(counts.most_common())
 
 
-def _what_ran(study: Study, screening: Screening, ensemble: Ensemble) -> Record:
-    scans, members = screening.scans, ensemble.members
-    plans = [schedule(study.config.training, member["n_train"]) for member in members]
+def _what_ran(study: FinishedStudy, ensemble: Ensemble) -> Record:
+    scans, members = study.scans, ensemble.members
+    kinds = dict.fromkeys(KINDS[each.predictor] for each in study.config.experiments)
+    sizes = [member["n_train"] for member in members]
     return {
         "scans": len(scans),
         "people": len({scan.identity.person for scan in scans}),
         "is_synthetic": all(scan.identity.person.startswith(SYNTHETIC) for scan in scans),
-        "inputs": {screening.outcomes[scan.key]["content"] for scan in scans},
+        "inputs": {study.screening.outcomes[scan.key]["content"] for scan in scans},
         "has_split_column": any(scan.fixed_split for scan in scans),
-        "epochs": sorted({plan.epochs for plan in plans}),
-        "batch_sizes": sorted({plan.batch_size for plan in plans}),
-        "trained_on": sorted({member["trained_on"] for member in members} - {None}),
+        "placement": study.store.preprocessing.placement,
+        "predictors": {kind.noun: kind.describe(study.config.training, sizes) for kind in kinds},
+        "trained_on": sorted({member["fit"].get("trained_on", "") for member in members} - {""}),
         "is_fine_tuned": bool(study.start),
         "software": software_versions(),
     }

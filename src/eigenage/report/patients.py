@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eigenage.cohort.groups import is_control_label
-from eigenage.evaluation.calibration import first_scans
-from eigenage.evaluation.predictions import Prediction
-from eigenage.evaluation.statistics import Doubles, holm
+from eigenage.cohort.people.groups import is_control_label
+from eigenage.evaluation.ensemble import Prediction
+from eigenage.evaluation.statistics import holm
+from eigenage.imaging.volume import Doubles
+from eigenage.model.calibration import first_scans
 from eigenage.privacy import is_enough
-from eigenage.storage import Record
+from eigenage.store.files import Record
 
 LABELS = ("sex", "site")
 
@@ -50,7 +51,7 @@ def _adjusted_difference(controls: Sequence[Prediction], group: Sequence[Predict
     from scipy.special import stdtr, stdtrit
 
     everyone = [*controls, *group]
-    gaps = np.array([each.cells["gap"] for each in everyone])
+    gaps = np.array([each.estimates["gap"] for each in everyone])
     is_in_group = (np.arange(len(everyone)) >= len(controls)).astype(float)
     design = np.column_stack([is_in_group, _covariates(everyone)])
     rank = np.linalg.matrix_rank(design)

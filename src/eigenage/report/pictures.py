@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from eigenage.channels import AXES, PAPER_CHANNELS
 from eigenage.cohort.scan import Scan
-from eigenage.evaluation.calibration import first_scans
+from eigenage.config.channels import AXES, PAPER_CHANNELS
 from eigenage.gathering.screening import Screening
 from eigenage.imaging.volume import box_at
+from eigenage.model.calibration import first_scans
 from eigenage.privacy import is_enough
 from eigenage.projection.view import read_view
-from eigenage.store import Store
+from eigenage.store.layout import Store
 
 PEOPLE = 300
 CHANNELS = PAPER_CHANNELS[:8]  # those of the paper's Figures 3 and 4

@@ -7,12 +7,14 @@ from statistics import fmean, stdev
 
 import numpy as np
 
-from eigenage.channels import family_channels
-from eigenage.config import Experiment
-from eigenage.evaluation.predictions import Prediction
+from eigenage.config.channels import family_channels
+from eigenage.config.settings import Experiment
+from eigenage.evaluation.ensemble import Prediction
+from eigenage.evaluation.results import ResultRow
+from eigenage.model.calibration import Estimate
 from eigenage.report.charts import Chart, Series
 from eigenage.report.subgroups import by_age
-from eigenage.storage import Record
+from eigenage.store.files import Record
 
 CURVE_POINTS = 30
 SCATTER_POINTS = 3000
@@ -28,14 +30,14 @@ def age_charts(tested: Sequence[Prediction]) -> list[Chart]:
     ages = [fmean(each.scan.age for each in band) for band in bands]
     ends = [ages[0] - 2, ages[-1] + 2]
 
-    def binned(name: str, column: str, shift: float = 0) -> Series:
-        values = [[each.cells[column] for each in band] for band in bands]
+    def binned(name: str, column: Estimate, shift: float = 0) -> Series:
+        values = [[each.estimates[column] for each in band] for band in bands]
         x = [age + shift for age in ages]
         return Series(name, x, list(map(fmean, values)), list(map(stdev, values)))
 
     perfect = Series("no error", ends, ends, style="guide")
     gaps = [Series("no gap", ends, [0.0, 0.0], style="guide"), binned("as predicted", "gap", -0.3)]
-    if all("corrected_gap" in each.cells for each in tested):
+    if all("corrected_gap" in each.estimates for each in tested):
         gaps.append(binned("corrected", "corrected_gap", 0.3))
     return [
         Chart(
@@ -48,7 +50,7 @@ def age_charts(tested: Sequence[Prediction]) -> list[Chart]:
     ]
 
 
-def channel_chart(table: Sequence[Record], experiments: Mapping[str, Experiment]) -> Chart:
+def channel_chart(table: Sequence[ResultRow], experiments: Mapping[str, Experiment]) -> Chart:
     """As the paper's Figure 5: the first k channels of a family together, and the k-th alone."""
     lines: dict[str, list[tuple[int, float, float]]] = defaultdict(list)
     for row in (row for row in table if row["kind"] == "single"):
@@ -63,34 +65,35 @@ def channel_chart(table: Sequence[Record], experiments: Mapping[str, Experiment]
 
 def _places(experiment: Experiment) -> list[tuple[str, int]]:
     """The lines that it lies on, and where."""
-    channels, places = set(experiment.sagittal), []
-    if all(set(each) == channels for each in experiment.channels):
-        for family in ("eigen", "moment"):
-            for k, channel in enumerate(names := family_channels(family), start=1):
-                places += [(f"{family} 1 to k", k)] * (channels == set(names[:k]))
-                places += [(f"{family} k alone", k)] * (channels == {channel})
+    channels, places = experiment.shared_channels, []
+    for family in ("eigen", "moment"):
+        for k, channel in enumerate(names := family_channels(family), start=1):
+            places += [(f"{family} 1 to k", k)] * (channels == set(names[:k]))
+            places += [(f"{family} k alone", k)] * (channels == {channel})
     return places or [(experiment.name, max(map(len, experiment.channels)))]
 
 
-def learning_chart(shared_curves: Iterable[Sequence[Record]]) -> Chart:
+def learning_charts(shared_curves: Iterable[Sequence[Record]]) -> list[Chart]:
     """Stretches of epochs are averaged. Early errors would dwarf the rest, and are cut off."""
     curves = []
-    for epochs in shared_curves:
+    for epochs in filter(None, shared_curves):
         pairs = [(each["epoch"], each["validation_mae"]) for each in epochs]
         finite = np.array([pair for pair in pairs if isfinite(pair[1])])
         parts = np.array_split(finite, min(len(finite), CURVE_POINTS))
         curves.append(np.array([part.mean(axis=0) for part in parts]))
+    if not curves:
+        return []
     ceiling = 3 * max(curve[:, 1].min() for curve in curves)
     shown = (curve[curve[:, 1] <= ceiling].T.tolist() for curve in curves)
     series = [Series("each network", x, y, style="line thin") for x, y in shown]
-    return Chart("Learning curves", "epoch", "validation MAE (years)", series)
+    return [Chart("Learning curves", "epoch", "validation MAE (years)", series)]
 
 
-def scatter_chart(by_split: Mapping[str, Sequence[Prediction]]) -> Chart:
+def scatter_chart(by_set: Mapping[str, Sequence[Prediction]]) -> Chart:
     series = []
-    for split, name in {"test": "test controls", "applied": "other groups"}.items():
-        if sample := sorted(by_split[split], key=lambda each: each.scan.key)[:SCATTER_POINTS]:
-            x, y = ([each.cells[column] for each in sample] for column in ("age", "predicted_age"))
+    for set_name, name in {"test": "test controls", "applied": "other groups"}.items():
+        if sample := sorted(by_set[set_name], key=lambda each: each.scan.key)[:SCATTER_POINTS]:
+            x, y = [p.scan.age for p in sample], [p.estimates["predicted_age"] for p in sample]
             series.append(Series(name, x, y, style="dots thin"))
     ends = [edge(x for each in series for x in each.x) for edge in (min, max)]
     return Chart(

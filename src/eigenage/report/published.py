@@ -1,7 +1,7 @@
 """The test MAEs in Table 1 of the paper, from UK Biobank with 20,325 people to train on."""
 
-from eigenage.channels import parse_channels
-from eigenage.config import Experiment
+from eigenage.config.channels import parse_channels
+from eigenage.config.settings import Experiment
 
 SINGLES = {
     **{"moment1-2": 3.47, "moment1-3": 3.59, "moment1-4": 3.50},
@@ -16,6 +16,6 @@ ENSEMBLES = {"eigen1-2": 3.18, "eigen1-3": 3.23, "eigen1-4": 3.19, "eigen1-5": 3
 
 def published_mae(experiment: Experiment, kind: str) -> float | None:
     for notation, mae in (SINGLES if kind == "single" else ENSEMBLES).items():
-        if all(set(channels) == set(parse_channels(notation)) for channels in experiment.channels):
+        if experiment.shared_channels == set(parse_channels(notation)):
             return mae
     return None

@@ -7,10 +7,10 @@ from statistics import fmean
 
 import numpy as np
 
-from eigenage.evaluation.predictions import Prediction
-from eigenage.evaluation.statistics import Doubles
+from eigenage.evaluation.ensemble import Prediction
+from eigenage.imaging.volume import Doubles
 from eigenage.privacy import is_enough
-from eigenage.storage import Record
+from eigenage.store.files import Record
 
 RESAMPLES = 1000
 
@@ -18,20 +18,20 @@ RESAMPLES = 1000
 def reliability(tested: Sequence[Prediction]) -> Record | None:
     by_person = defaultdict(list)
     for each in sorted(tested, key=lambda each: (each.scan.age, astuple(each.scan.identity))):
-        by_person[each.scan.identity.person].append(each.cells)
+        by_person[each.scan.identity.person].append(each)
     pairs = [scans[:2] for scans in by_person.values() if scans[1:]]
     if not is_enough(len(pairs)):
         return None
     random, rows = np.random.default_rng(0), []
     for column in ("predicted_age", "gap", "corrected_gap"):
-        if all(column in first for first, _ in pairs):
-            values = np.array([[scan[column] for scan in pair] for pair in pairs])
+        if all(column in first.estimates for first, _ in pairs):
+            values = np.array([[p.estimates[column] for p in pair] for pair in pairs])
             resampled = [icc(random.choice(values, len(values))) for _ in range(RESAMPLES)]
             low, high = np.quantile(resampled, [0.025, 0.975])
             rows.append(
                 {"name": column.replace("_", " "), "icc": icc(values), "low": low, "high": high}
             )
-    apart = fmean(second["age"] - first["age"] for first, second in pairs)
+    apart = fmean(second.scan.age - first.scan.age for first, second in pairs)
     return {"people": len(pairs), "years_apart": apart, "rows": rows}
 
 

@@ -6,10 +6,10 @@ from itertools import groupby
 from statistics import fmean
 
 from eigenage.cohort.scan import Scan, count_people
-from eigenage.evaluation.calibration import coverage
-from eigenage.evaluation.predictions import Prediction
+from eigenage.evaluation.ensemble import Prediction
+from eigenage.model.metrics import coverage
 from eigenage.privacy import is_enough, with_small_cells_merged
-from eigenage.storage import Record
+from eigenage.store.files import Record
 
 Cells = dict[str, list[Prediction]]
 
@@ -57,8 +57,8 @@ def error_tables(tested: Sequence[Prediction]) -> dict[str, list[Record]]:
 
 
 def _errors(cell: Sequence[Prediction]) -> Record:
-    gaps = [each.cells["gap"] for each in cell]
-    covered = coverage([each.cells for each in cell])
+    gaps = [each.estimates["gap"] for each in cell]
+    covered = coverage([each.estimates for each in cell])
     return {
         "people": people(cell),
         "mae": fmean(map(abs, gaps)),

@@ -1,0 +1,1 @@
+"""Users' tables: their cells, their columns, and what the values mean."""

@@ -1,0 +1,1 @@
+"""What a study can choose: its settings, channels, preprocessing and recipe."""

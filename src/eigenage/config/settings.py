@@ -1,0 +1,351 @@
+"""A study's settings: each one's default, check and description."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from eigenage.config.channels import (
+    AXES,
+    PAPER_CHANNELS,
+    Axis,
+    Channels,
+    other_maps,
+    parse_channels,
+)
+from eigenage.config.preprocessing import PAPER_GRID, Grid, Preprocessing, Segmenter
+from eigenage.config.recipes import RECIPES, RecipeName
+from eigenage.errors import EigenageError
+
+
+def _not_a_switch(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("needs a number, not yes or no")
+    return value
+
+
+def _channels(value: Any) -> Channels:
+    try:
+        return parse_channels(str(value))
+    except EigenageError as error:
+        raise ValueError(str(error)) from None
+
+
+def _notation(channels: Channels) -> str:
+    return "+".join(channels)
+
+
+def _choices(annotation: Any) -> list[str]:
+    """The words that a setting of this type may be."""
+    if isinstance(annotation, str):
+        return [annotation]
+    return [word for part in get_args(annotation) for word in _choices(part)]
+
+
+USUAL_CONTROL_GROUPS = ("control", "controls", "ctrl", "healthy", "hc", "cn")
+
+Count = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=1)]
+GridSide = Annotated[int, Field(ge=8, le=512)]
+ChannelChoice = Annotated[
+    Channels, BeforeValidator(_channels), PlainSerializer(_notation, when_used="json")
+]
+Column = Literal[
+    "participant_id", "session", "run", "age", "t1", "gm", "split", "sex", "site", "group"
+]
+PredictorName = Literal["network"]
+DesignName = Literal["holdout", "kfold"]
+AgeUnit = Literal["years", "months", "weeks", "days"]
+SlurmName = Annotated[str, Field(pattern=r"^\w[\w.,:@+-]*$")]
+GpuModel = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.]+$")]  # all that the SLURM plugin takes
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, validate_default=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping | cls):
+            raise ValueError("should be a group of `key: value` settings")
+        for key in values if isinstance(values, Mapping) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key '{key}'. {cls._suggestion(str(key).lower())}")
+        return values
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _choice_in_any_case(cls, value: Any, info: ValidationInfo) -> Any:
+        choices = _choices(cls.model_fields[str(info.field_name)].annotation)
+        return value.lower() if isinstance(value, str) and value.lower() in choices else value
+
+    @classmethod
+    def _suggestion(cls, key: str) -> str:
+        places = {name: name for name in cls.model_fields}
+        for name, field in cls.model_fields.items():
+            if isinstance(field.default, Section):
+                places |= {inner: f"{name}.{inner}" for inner in type(field.default).model_fields}
+        if nearest := difflib.get_close_matches(key, places, n=1):
+            return f"Did you mean '{places[nearest[0]]}'?"
+        return f"The keys here are {', '.join(cls.model_fields)}."
+
+
+class InputSettings(Section):
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # a header may be a number
+
+    columns: dict[Column, str] = Field(
+        {},
+        description="The table's own headers for our columns, where they differ: "
+        "{participant_id: IXI_ID, age: Age at scan}.",
+    )
+    age_unit: AgeUnit | None = Field(
+        None,
+        description="What the ages count: years, months, weeks or days. null is years, or what a "
+        "BIDS sidecar says.",
+    )
+    t1_pattern: str | None = Field(
+        None,
+        description="Each T1's path, made from the table's columns, in place of a t1 column: "
+        '"t1/{participant_id}.nii.gz".',
+    )
+    gm_pattern: str | None = Field(None, description="The same, in place of a gm column.")
+    ready_maps: bool = Field(
+        True, description="Use a ready grey-matter map wherever there is one. false segments all."
+    )
+    derivatives: Path | None = Field(
+        None,
+        description="BIDS: the output folder of sMRIPrep or fMRIPrep. null looks in derivatives/.",
+    )
+    one_age_for_all_sessions: bool = Field(
+        False, description="BIDS: true if each person's sessions are close enough to share an age."
+    )
+    archives: Path | None = Field(
+        None, description="UK Biobank: the folder with field 20252. null is the table's folder."
+    )
+    withdrawals: Path | None = Field(
+        None, description="A file with one id a line. These people are left out, without a trace."
+    )
+
+    @property
+    def is_for_training(self) -> bool:
+        """Scans to predict need no ages, splits or listing."""
+        return True
+
+
+class GridSettings(Section):
+    shape: tuple[GridSide, ...] = Field(
+        PAPER_GRID.shape,
+        min_length=3,
+        max_length=3,
+        description="Voxels from left to right, back to front, and bottom to top.",
+    )
+    voxel_mm: float = Field(
+        PAPER_GRID.voxel_mm,
+        ge=0.25,
+        le=16,
+        description="The side of a voxel. Maps with other voxels are resampled.",
+    )
+
+
+class Experiment(Section):
+    """A predictor and its channels. Plain notation stands for the same on every axis."""
+
+    name: str = Field(max_length=200)
+    sagittal: ChannelChoice
+    coronal: ChannelChoice
+    axial: ChannelChoice
+    predictor: PredictorName = Field("network", exclude_if=lambda name: name == "network")
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _from_notation(cls, value: Any, validate: Any) -> Any:
+        if isinstance(value, Mapping | cls):
+            return validate(value)
+        _channels(value)
+        return validate({"name": _plain_name(value), **dict.fromkeys(AXES, value)})
+
+    @field_validator("name")
+    @classmethod
+    def _is_a_safe_folder_name(cls, name: str) -> str:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_+:-]*", name):
+            raise ValueError("may hold only letters and digits, with _, +, : or - after the first")
+        return name
+
+    @property
+    def channels(self) -> tuple[Channels, ...]:
+        return (self.sagittal, self.coronal, self.axial)
+
+    @property
+    def shared_channels(self) -> set[str] | None:
+        """If it is like the paper's experiments: a network, with these channels on every axis."""
+        first, *others = map(set, self.channels)
+        return first if self.predictor == "network" and others == [first, first] else None
+
+
+class TrainingSettings(Section):
+    recipe: RecipeName = Field(
+        "tuned",
+        description="tuned (centred brains, flips and warps, a schedule, and a blend with a ridge "
+        "model), or paper (exactly as published, for about 20,000 people).",
+    )
+    epochs: Literal["auto"] | Count = Field(
+        "auto",
+        description="Passes over the training set. auto is 400 for paper; for tuned it is 60, or "
+        "more in a small cohort.",
+    )
+    loss: Literal["mse", "mae"] = Field(
+        "mse", description="mse (mean squared error) or mae (mean absolute error)."
+    )
+    batch_size: Literal["auto"] | Annotated[Count, Field(ge=2)] = Field(
+        "auto",
+        description="Scans in a training step. auto is 32, or 16 for tuned in a small cohort.",
+    )
+    learning_rate: float = Field(0.003, gt=0, description="Adam's step size; for tuned, its peak.")
+    device: Literal["auto", "cpu", "cuda"] = Field(
+        "auto", description="auto (a GPU where there is one; on SLURM, always), cpu or cuda."
+    )
+    precision: Literal["auto", "float32", "bfloat16"] = Field(
+        "auto",
+        description="Of the convolutions in training: auto (bfloat16 where the hardware has it), "
+        "float32 or bfloat16.",
+    )
+    start_from: Path | None = Field(
+        None, description="A saved model to fine-tune, of which no test person may have been part."
+    )
+
+
+class SlurmSettings(Section):
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # an account may be a number
+
+    account: SlurmName | None = Field(None, description="Whom to charge. null is your default.")
+    partition: SlurmName | None = Field(
+        None, description="For jobs without a GPU. null is the cluster's default."
+    )
+    gpu_partition: SlurmName | None = Field(
+        None, description="For trainings, which ask for one GPU each. null is the partition above."
+    )
+    gpu_model: GpuModel | None = Field(
+        None, description="As `sinfo -o %G` spells it, such as a100. null is any."
+    )
+    max_hours: float = Field(
+        24,
+        gt=0,
+        description="No job asks for more time: keep it within the partitions' limits. A job that "
+        "runs out of time goes on from where it was.",
+    )
+
+
+class Config(Section):
+    subjects: Path = Field(
+        description="A table with the columns participant_id, age, and t1 or gm; a BIDS folder; or "
+        "a UK Biobank table. A path is relative to the file that holds it."
+    )
+    inputs: InputSettings = Field(InputSettings(), description="How the subjects are read.")
+    control_group: list[Annotated[str, BeforeValidator(str)]] = Field(
+        list(USUAL_CONTROL_GROUPS),
+        min_length=1,
+        description="The labels in the group column of the people to train and test on, in any "
+        "letter case. Everyone else is only predicted. With all, everyone is a control.",
+    )
+    segmenter: Segmenter = Field(
+        "builtin", description="What finds grey matter in a T1: builtin, or fsl for FSL's `fast`."
+    )
+    fsl_module: str | None = Field(
+        None,
+        description="The environment modules to load for `fast`, such as fsl/6.0.7. With null, it "
+        "must be on PATH.",
+    )
+    grid: GridSettings = Field(GridSettings(), description="The box that every map is placed on.")
+    experiments: list[Experiment] = Field(
+        ["eigen1-2", "moment1-2"],  # type: ignore[list-item]
+        min_length=1,
+        description="The channel choices to compare, from moment1-4 and eigen1-16: eigen3, "
+        "moment2+eigen1-2, or {name: mine, sagittal: eigen1, coronal: eigen1-2, axial: moment2}.",
+    )
+    repeats: Count = Field(
+        4,
+        le=100,
+        description="Networks for each experiment and test set, on three validation sets in turn.",
+    )
+    ensembles: Literal["all"] | list[str] = Field(
+        "all", description="all, or a list of the experiments that get an ensemble row."
+    )
+    design: DesignName = Field(
+        "holdout",
+        description="holdout (70% of people train, 15% validate and 15% test), or kfold (everyone "
+        "is tested once, which takes as many times the trainings as there are folds).",
+    )
+    folds: Count = Field(5, ge=2, le=10, description="With kfold, the number of test sets.")
+    training: TrainingSettings = Field(TrainingSettings(), description="How a network is trained.")
+    batches: Literal["auto", "per-subject"] | Count = Field(
+        "auto",
+        description="How scans are shared among jobs: auto, per-subject, or a number of batches.",
+    )
+    max_excluded_share: float = Field(
+        0.1,
+        ge=0,
+        le=1,
+        description="The study stops if it must leave out more of the table's rows.",
+    )
+    seed: int = Field(0, description="Decides the splits and each network's random numbers.")
+    slurm: SlurmSettings = Field(
+        SlurmSettings(), description="Your cluster, for `--profile slurm`. It changes no result."
+    )
+
+    @field_validator("experiments", "control_group", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str | int) else value
+
+    @model_validator(mode="after")
+    def _check_experiment_names(self) -> Self:
+        names = [experiment.name.lower() for experiment in self.experiments]
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"experiments: '{name}' is listed twice")
+        for name in self.ensembles if self.ensembles != "all" else ():
+            if _plain_name(name) not in names:
+                raise ValueError(f"ensembles: '{name}' is not among the experiments")
+        return self
+
+    @property
+    def preprocessing(self) -> Preprocessing:
+        grid, recipe = Grid(self.grid.shape, self.grid.voxel_mm), RECIPES[self.training.recipe]
+        return Preprocessing(
+            self.segmenter, grid, recipe.placement, other_maps(self.channels_in_use)
+        )
+
+    @property
+    def channels_in_use(self) -> tuple[Channels, ...]:
+        """For each axis, the channels that any experiment sees."""
+        by_axis = zip(*(experiment.channels for experiment in self.experiments), strict=True)
+        return tuple(tuple(sorted(set().union(*choices))) for choices in by_axis)
+
+    @property
+    def stored_channels(self) -> dict[Axis, Channels]:
+        """For each axis, the paper's channels too, so that few new experiments need new ones."""
+        return {
+            axis: tuple(sorted({*PAPER_CHANNELS, *in_use}))
+            for axis, in_use in zip(AXES, self.channels_in_use, strict=True)
+        }
+
+    @property
+    def ensemble_names(self) -> list[str]:
+        names = [experiment.name for experiment in self.experiments]
+        chosen = names if self.ensembles == "all" else self.ensembles
+        return [name for name in names if name.lower() in map(_plain_name, chosen)]
+
+
+def _plain_name(notation: str) -> str:
+    return "".join(notation.lower().split())

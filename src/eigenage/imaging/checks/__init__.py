@@ -1,0 +1,1 @@
+"""What an image shows, and whether it is sound."""

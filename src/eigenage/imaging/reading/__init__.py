@@ -1,0 +1,1 @@
+"""From a file's bytes to a volume in RAS order, and back."""

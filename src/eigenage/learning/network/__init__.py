@@ -1,0 +1,1 @@
+"""The three-view network and its training."""

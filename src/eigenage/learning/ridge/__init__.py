@@ -1,0 +1,1 @@
+"""Ridge regression on tissue volumes, and on channels."""

@@ -1,0 +1,62 @@
+"""Ridge regression, and the predictor that applies it to tissue volumes."""
+
+from collections.abc import Sequence
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenage.gathering.features import Features
+from eigenage.imaging.volume import Doubles
+from eigenage.learning.predictor import FitReport, Predictor, TrainingJob, Weights
+
+# As a share of a scan's squared distance from the mean scan. It stands for noise over signal, so it
+# suits any number of scans, and needs none of them to choose it.
+PENALTY = 0.03
+
+
+def fit_ridge(features: NDArray[Any], ages: NDArray[Any]) -> tuple[NDArray[np.float64], float]:
+    """The weight of each feature, and the intercept."""
+    varies = np.ptp(features, axis=0) > 0  # most pixels are background in every scan
+    centred = features[:, varies].astype(np.float64)
+    means, targets = centred.mean(axis=0), ages - ages.mean(dtype=np.float64)
+    centred -= means
+    is_wide = centred.shape[1] > len(centred)
+    gram = centred @ centred.T if is_wide else centred.T @ centred  # whichever is smaller
+    gram[np.diag_indices_from(gram)] += PENALTY * gram.trace() / len(centred)
+    weights = np.zeros(features.shape[1])
+    if is_wide:
+        weights[varies] = centred.T @ np.linalg.solve(gram, targets)
+    else:
+        weights[varies] = np.linalg.solve(gram, centred.T @ targets)
+    return weights, float(ages.mean(dtype=np.float64) - means @ weights[varies])
+
+
+class TissueRidge(Predictor):
+    """With no tissues, it guesses the mean age."""
+
+    uses_channels = False
+
+    def __init__(self, tissues: Sequence[str]) -> None:
+        self._tissues, self._weights = tissues, dict[str, NDArray[Any]]()
+
+    def fit(self, train: Features, validation: Features, job: TrainingJob) -> FitReport:
+        volumes = self._volumes(train)
+        scales = volumes.std(axis=0).clip(min=1e-9)
+        slopes, intercept = fit_ridge(volumes / scales, train.ages)
+        self.load({"scales": scales, "slopes": slopes, "intercept": np.array(intercept)})
+        return {}
+
+    def predict(self, scans: Features) -> Doubles:
+        scales, slopes, intercept = itemgetter("scales", "slopes", "intercept")(self._weights)
+        return np.asarray(self._volumes(scans) / scales @ slopes + intercept)
+
+    def weights(self) -> Weights:
+        return self._weights
+
+    def load(self, weights: Weights) -> None:
+        self._weights = dict(weights)
+
+    def _volumes(self, scans: Features) -> Doubles:
+        return np.array([[each[name] for name in self._tissues] for each in scans.tissue_ml])

@@ -1,0 +1,1 @@
+"""A saved model: its card, weights and calibration, and predicting with it."""

@@ -1,1 +1,0 @@
-"""Using a saved model: on new scans, and at a new site."""

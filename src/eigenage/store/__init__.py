@@ -1,0 +1,1 @@
+"""Files on disk: atomic writes, digests, the keyed store, receipts and logs."""
