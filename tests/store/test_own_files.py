@@ -11,7 +11,7 @@ from eigenage.demo.phantoms import phantom
 
 
 def test_a_rerun_spares_users_files_and_sets_changed_ones_aside(changing):
-    changing.settings["repeats"] = 2
+    changing.settings["repeats"] = 3
     changing.rerun()
     results = changing.folder / "results"
     mine = ["curves/notes.txt", "curves/eigen1-2/mine.csv", "people/qc-2024.html", "models/a/b"]
@@ -19,16 +19,22 @@ def test_a_rerun_spares_users_files_and_sets_changed_ones_aside(changing):
     rated = (results / "people/qc.csv").read_text().replace("\n", ",good\n")
     same_size = (results / "models/eigen1-2/card.json").read_text().replace("holdout", "HOLDOUT")
     write_files(results, {"people/qc.csv": rated, "models/eigen1-2/card.json": same_size})
+    write_files(results, {"curves/eigen1-2/2.csv": "smoothed"})
     weights = (results / "models/eigen1-2/weights.safetensors").read_bytes()
 
     changing.settings["repeats"] = 1
     changing.rerun()
     assert [(results / name).read_text() for name in mine] == ["mine"] * 4
-    assert not (results / "curves/eigen1-2/1.csv").exists()
+    assert sorted(file.stem for file in results.glob("curves/eigen1-2/*")) == ["0", "mine"]
     assert "good" not in (results / "people/qc.csv").read_text()
     named = [changing.folder / name for name in re.findall("version is now (.*)", changing.said)]
     assert set(named) == contents(results / "people/set-aside").keys()
-    assert {path.read_bytes() for path in named} == {rated.encode(), same_size.encode(), weights}
+    assert {path.read_bytes() for path in named} == {
+        rated.encode(),
+        same_size.encode(),
+        weights,
+        b"smoothed",
+    }
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from eigenage.store.files import digest
 
 
 class Ledger:
-    """A file with a line for each file written: one digest of its path and its content."""
+    """Two lines for each file written: a digest of its path, and one of its path and content."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -18,9 +18,13 @@ class Ledger:
     def is_ours(self, file: Path) -> bool:
         return file.is_file() and _entry(file, file) in self._entries
 
+    def has_had_our_file(self, path: Path) -> bool:
+        return digest(str(path)) in self._entries
+
     def note(self, drafts: Mapping[Path, Path]) -> None:
         """Enter each draft under the path that it is about to get."""
         entries = {_entry(target, draft) for target, draft in drafts.items()}
+        entries |= {digest(str(target)) for target in drafts}
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("a") as file:  # appended, since several commands may run at once
             file.write("".join(f"{entry}\n" for entry in sorted(entries - self._entries)))

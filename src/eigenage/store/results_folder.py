@@ -37,9 +37,11 @@ def publish(job: str, write: Callable[[Path], object]) -> list[Path]:
             _move(draft, target)
     finally:
         shutil.rmtree(drafts_folder, ignore_errors=True)
-    for file in (file for pattern in VARYING_FILES[job] for file in sorted(RESULTS.glob(pattern))):
-        if file not in drafts and ledger.is_ours(file):
-            remove_with_empty_folder(file)
+    varying = {file for pattern in VARYING_FILES[job] for file in RESULTS.glob(pattern)}
+    outdated = sorted(filter(ledger.has_had_our_file, varying - drafts.keys()))
+    _set_aside(outdated, ledger)  # or a changed one would pass for a result of this run
+    for file in filter(ledger.is_ours, outdated):
+        remove_with_empty_folder(file)
     return list(drafts)
 
 
