@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 import openpyxl
-from helpers import write_files
+from helpers import write_files, zipped
 from measuring import cost, print_table, real_scans
 
 from eigenage.cohort.scan import Identity, Row, Scan
@@ -52,7 +52,8 @@ def cohorts(folder):
     unscanned = lines("", "{},1,50,,", range(2_000_000, 2_000_000 + BIOBANK_PEOPLE - len(IDS)))
     table = lines("eid,p31,p21003_i0,p21003_i2,p21003_i3", "{},1,50,60,") + unscanned
     write_files(folder, {"ukb/ukb.csv": table})
-    write_files(folder, [f"ukb/Bulk/Brain MRI/T1/{e[:2]}/{e}_20252_2_0.zip" for e in IDS])
+    archive = zipped({"T1/T1_fast/T1_brain_pve_1.nii.gz": ""})
+    write_files(folder, {f"ukb/Bulk/Brain MRI/T1/{e[:2]}/{e}_20252_2_0.zip": archive for e in IDS})
     yield f"UK Biobank, with a table of {BIOBANK_PEOPLE:,}", ["ukb/ukb.csv"]
 
 
