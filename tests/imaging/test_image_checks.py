@@ -200,3 +200,10 @@ def test_all_real_scans_are_taken_for_what_they_are_with_few_flags(real_data):
         measured[path], sites[path] = measures(found), folder
     assert (len(t2s), len(measured)) == (2, 237)
     assert len(find_flags(measured, sites)) <= 5
+
+
+@pytest.mark.parametrize("voxel_mm", [8, 10, 16])
+@pytest.mark.parametrize("age", [25, 80])
+def test_a_coarse_grey_matter_map_is_not_taken_for_another_tissue(age, voxel_mm):
+    grey = volume_of(nifti(phantom(age, 1, voxel_mm).grey, voxel_mm))
+    assert segmentation(grey, "gm", Preprocessing()).grey.total_ml == pytest.approx(grey.total_ml)

@@ -9,6 +9,7 @@ from eigenage.imaging.tissues.stripping import MAX_BRAIN_ML
 from eigenage.imaging.volume import Floats, Volume
 
 SPACING_MM = 4
+MAX_VOXEL_MM_FOR_LAYERS = 8  # coarser voxels mix the cortex with what lies beneath
 TISSUE = 0.2  # a voxel with a higher fraction marks out the brain
 WELL_OVER_ONE = 1.2
 # docs/images.md gives the values that real scans have.
@@ -40,7 +41,9 @@ def checked_tissue(volume: Volume) -> dict[str, float]:
     if min(volume.spans_mm) < MIN_SIDE_MM:
         return {}
     sample = Sample(volume, SPACING_MM).values
-    return _checked_layers(sample.clip(0, 1)) | {"overshoot_pct": _checked_overshoot(sample)}
+    has_layers = max(volume.voxel_mm) <= MAX_VOXEL_MM_FOR_LAYERS
+    layers = _checked_layers(sample.clip(0, 1)) if has_layers else {}
+    return layers | {"overshoot_pct": _checked_overshoot(sample)}
 
 
 def check_is_a_brains_map(grey: Volume) -> None:
