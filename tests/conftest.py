@@ -11,14 +11,18 @@ from helpers import install_fast, nifti, read_rows, run, write_study
 from hypothesis import settings
 
 from eigenage.demo.phantoms import phantom, write_cohort
+from eigenage.learning.network.hardware import tune_process
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
-        pytest.skip("needs a GPU")
+    if item.get_closest_marker("gpu"):
+        if not torch.cuda.is_available():
+            pytest.skip("needs a GPU")
+        tune_process(threads=1)  # as a `train` job does
+        torch.set_flush_denormal(False)  # Hypothesis refuses to run with it
 
 
 @pytest.fixture(scope="session", autouse=True)

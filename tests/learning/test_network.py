@@ -9,8 +9,6 @@ from eigenage.learning.network.architecture import AgeNetwork
 from eigenage.learning.network.cuda import Replayed
 from eigenage.learning.network.layers import Dropout, PackedNorm, pack_size
 
-torch.backends.cudnn.allow_tf32 = False
-
 
 def inputs(grid, counts, scans=2):
     return [torch.rand(scans, count, *grid.image_shape(axis)) for axis, count in enumerate(counts)]

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import count, product
 
 import definitions
+import graph_stand_in
 import numpy as np
 import pytest
 import torch
@@ -21,9 +22,9 @@ from eigenage.errors import EigenageError
 from eigenage.gathering.cohort import Cohort, Entry
 from eigenage.learning.job import fit_on_split
 from eigenage.learning.kinds import Blueprint
-from eigenage.learning.network import checkpoints, layers, minibatches
+from eigenage.learning.network import checkpoints, layers, minibatches, training
 from eigenage.learning.network.checkpoints import Checkpoint
-from eigenage.learning.network.cuda import read_ahead
+from eigenage.learning.network.cuda import Replayed, read_ahead
 from eigenage.learning.network.hardware import claimed_device, claimed_gpu
 from eigenage.learning.network.minibatches import ScanSet, shuffled_batches
 from eigenage.learning.network.warps import aligned
@@ -209,12 +210,27 @@ def test_reading_ahead_keeps_the_order_and_stays_a_few_batches_ahead():
         assert max(started) <= number + 3
 
 
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_a_stand_in_for_a_cuda_graph_trains_as_plain_steps_do(cohort, monkeypatch, recipe):
+    def dropout_as_on_a_gpu(layer, values):
+        return torch.nn.functional.dropout(values, layers.DROPOUT, layer.training)
+
+    settings = {"recipe": recipe, "epochs": 6, "batch_size": 12, "precision": "float32"}
+    monkeypatch.setattr(layers.Dropout, "forward", dropout_as_on_a_gpu)
+    plain, step = decided(*trained(cohort, **settings)), training.training_step
+    graph_stand_in.install(monkeypatch)
+    monkeypatch.setattr(training, "training_step", lambda state: Replayed(step(state)))
+    assert decided(*trained(cohort, **settings)) == plain
+    assert graph_stand_in.StandInGraph.replays == 10  # of two batch sizes
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("room", [2**30, 0], ids=["resident", "streamed"])
-def test_replayed_steps_train_as_plain_ones_do(cohort, monkeypatch, room):
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_replayed_steps_train_as_plain_ones_do(cohort, monkeypatch, recipe, room):
     def losses():  # of two batch sizes, at a rate that doesn't blow rounding up
         settings = {"epochs": 6, "batch_size": 12, "precision": "float32", "learning_rate": 1e-4}
-        curve = trained(cohort, device="cuda", **settings)[1]["curve"]
+        curve = trained(cohort, recipe=recipe, device="cuda", **settings)[1]["curve"]
         return np.array([[epoch["train_loss"], epoch["validation_loss"]] for epoch in curve])
 
     monkeypatch.setattr(layers, "DROPOUT", 0)

@@ -9,6 +9,8 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
+from eigenage.progress import log
+
 WARM_UP_CALLS = 3
 READERS = 3
 
@@ -23,7 +25,7 @@ class Replayed:
     def __init__(self, step: Step) -> None:
         self._step = step
         self._calls: Counter[torch.Size] = Counter()
-        self._graphs: dict[torch.Size, tuple[torch.cuda.CUDAGraph, list[Tensor]]] = {}
+        self._replays: dict[torch.Size, Step] = {}
 
     def __call__(self, inputs: Sequence[Tensor]) -> None:
         shape = inputs[0].shape
@@ -31,18 +33,33 @@ class Replayed:
         if self._calls[shape] <= WARM_UP_CALLS:  # real steps, which also let cuDNN choose kernels
             _on_streams([self._step], [inputs], [_stream(inputs[0].device, "warm-up")])
             return
-        if shape not in self._graphs:
-            self._graphs[shape] = self._capture(inputs)
-        graph, slots = self._graphs[shape]
+        if shape not in self._replays:
+            self._replays[shape] = _captured(self._step, inputs)
+        self._replays[shape](inputs)
+
+
+def _captured(step: Step, inputs: Sequence[Tensor]) -> Step:
+    """What replays the step on inputs of these shapes, or the step itself if CUDA refuses."""
+    graph, slots = torch.cuda.CUDAGraph(), [tensor.clone() for tensor in inputs]
+    stream = torch.cuda.current_stream()
+    try:
+        with torch.cuda.graph(graph, capture_error_mode="thread_local"):  # readers may go on
+            step(slots)
+    except RuntimeError as error:
+        # A failed capture leaves its own stream current, and the random generator locked.
+        torch.cuda.set_stream(stream)
+        generator = torch.cuda.default_generators[stream.device_index]
+        generator.graphsafe_set_state(generator.clone_state())
+        cause = str(error).strip().partition("\n")[0]
+        log.warning("training goes on without a CUDA graph, which is slower: %s", cause)
+        return step
+
+    def replay(inputs: Sequence[Tensor]) -> None:
         for slot, tensor in zip(slots, inputs, strict=True):
             slot.copy_(tensor)
         graph.replay()
 
-    def _capture(self, inputs: Sequence[Tensor]) -> tuple[torch.cuda.CUDAGraph, list[Tensor]]:
-        graph, slots = torch.cuda.CUDAGraph(), [tensor.clone() for tensor in inputs]
-        with torch.cuda.graph(graph, capture_error_mode="thread_local"):  # readers may go on
-            self._step(slots)
-        return graph, slots
+    return replay
 
 
 def side_by_side(modules: Iterable[Callable[[Tensor], T]], inputs: Sequence[Tensor]) -> list[T]:
