@@ -21,7 +21,7 @@ from eigenage.config.preprocessing import PAPER_GRID, Preprocessing
 from eigenage.config.settings import TrainingSettings
 from eigenage.gathering.cohort import Cohort, Entry
 from eigenage.learning.kinds import Schedule
-from eigenage.learning.network import minibatches
+from eigenage.learning.network import architecture, minibatches
 from eigenage.learning.network.architecture import AgeNetwork
 from eigenage.learning.network.hardware import tune_process, uses_bfloat16
 from eigenage.learning.network.state import TrainingState
@@ -30,7 +30,7 @@ from eigenage.store.layout import Store
 
 BATCH = 32
 ROUNDS = 3
-PAPER_TRAINING_SCANS = 20_325
+GPU_SCANS = 200 * BATCH
 BOXES = [(36, 56, 184, 144), (32, 56, 144, 144), (32, 36, 144, 184)]
 
 
@@ -67,10 +67,9 @@ def plain_rate(device, threads, channels, scans):
     return scans / typical_seconds(epoch, time.perf_counter, runs=3)
 
 
-def our_rate(device, threads, channels, scans, precision="auto", streaming=False):
+def our_rate(device, threads, channels, scans, precision, change=lambda: None):
     tune_process(threads)
-    if streaming:
-        minibatches.room_for_images = lambda *_: 0
+    change()
     names = [family_channels("eigen")[:channels]] * 3
     train = minibatches.ScanSet(
         NoiseCohort(scans).features(range(scans), names), torch.device(device)
@@ -85,6 +84,15 @@ def our_rate(device, threads, channels, scans, precision="auto", streaming=False
         train_epoch(state, train, step, tick=lambda: None)
 
     return scans / typical_seconds(epoch, time.perf_counter, runs=3)
+
+
+def stream_images():
+    minibatches.room_for_images = lambda *_: 0
+
+
+def use_plain_layers():
+    architecture.LANES = 0
+    minibatches.pack_size = lambda *_: 1
 
 
 def on_cpu(threads, channels):
@@ -103,13 +111,19 @@ def on_cpu(threads, channels):
     )
 
 
+GPU_MODES = {
+    "float32": ["float32"],
+    "float32, not packed": ["float32", use_plain_layers],
+    "bfloat16": ["bfloat16"],
+    "bfloat16, not packed": ["bfloat16", use_plain_layers],
+    "bfloat16, streamed": ["bfloat16", stream_images],
+}
+
+
 def on_gpu(channels):
     work = ("cuda", 4, channels)
     plain = in_fresh_process(plain_rate, *work, 50 * BATCH)
-    ours = (
-        in_fresh_process(our_rate, *work, PAPER_TRAINING_SCANS, *mode)
-        for mode in (("float32", False), ("bfloat16", False), ("bfloat16", True))
-    )
+    ours = (in_fresh_process(our_rate, *work, GPU_SCANS, *mode) for mode in GPU_MODES.values())
     return channels, f"{plain:,.0f}", *(f"{each:,.0f} ({each / plain:.1f}x)" for each in ours)
 
 
@@ -122,9 +136,6 @@ if __name__ == "__main__":
         )
     elif torch.cuda.is_available():
         print(torch.cuda.get_device_name())
-        print_table(
-            ("channels", "plain PyTorch", "ours, float32", "ours, bfloat16", "and streaming"),
-            map(on_gpu, (2, 8)),
-        )
+        print_table(("channels", "plain PyTorch", *GPU_MODES), map(on_gpu, (2, 8)))
     else:
         sys.exit("torch finds no GPU.")

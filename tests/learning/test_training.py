@@ -242,6 +242,25 @@ def test_replayed_steps_train_as_plain_ones_do(cohort, monkeypatch, recipe, room
 
 
 @pytest.mark.gpu
+def test_a_training_goes_on_if_its_graph_is_refused(cohort, monkeypatch, caplog):
+    def waiting_for_the_gpu(*arguments):
+        loss = torch.nn.functional.mse_loss(*arguments)
+        loss.item()
+        return loss
+
+    def losses():
+        settings = {"recipe": "tuned", "precision": "float32", "learning_rate": 1e-4}
+        curve = trained(cohort, device="cuda", **settings)[1]["curve"]
+        return [epoch["train_loss"] for epoch in curve]
+
+    replayed = losses()
+    assert "without a CUDA graph" not in caplog.text
+    monkeypatch.setitem(training.LOSSES, "mse", waiting_for_the_gpu)
+    np.testing.assert_allclose(losses(), replayed, rtol=1e-3)
+    assert caplog.text.count("without a CUDA graph") == 1
+
+
+@pytest.mark.gpu
 @pytest.mark.parametrize(("first", "second"), [("cpu", "cuda"), ("cuda", "cpu"), ("cuda", "cuda")])
 def test_a_training_resumes_on_any_device(cohort, interrupt, caplog, first, second):
     interrupt(7, device=first)

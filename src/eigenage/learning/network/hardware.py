@@ -3,18 +3,22 @@
 import ctypes
 import fcntl
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
+from math import prod
 from pathlib import Path
 
 import torch
 
 from eigenage.errors import EigenageError
+from eigenage.gathering.features import AxisImages
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 GPU_SPARE_BYTES = 2**31
-STEP_BYTES_A_PIXEL = 400  # under 100 for its activations, in each of several memory pools
+# For each pixel of a batch, in all memory pools together. A step keeps its activations.
+STEP_BYTES, PREDICTION_BYTES, CHANNEL_BYTES = 400, 100, 40
+PREDICTION_BATCH = {"cpu": 32, "cuda": 128}
 GPU_CLAIMS = Path("work/gpu-claims")
 
 
@@ -83,9 +87,17 @@ def uses_bfloat16(setting: str, device: torch.device) -> bool:
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
-def room_for_images(device: torch.device, batch_pixels: int) -> int:
-    """The bytes that a set of images may take on the device."""
+def working_bytes(axes: Sequence[AxisImages], batch_size: int) -> int:
+    """What a GPU needs to train on these images and to validate, beside the images themselves."""
+    pixels = sum(prod(axis.image_shape) for axis in axes)
+    values = sum(prod(axis.image_shape) * len(axis.arrays) for axis in axes)
+    batches = (batch_size, STEP_BYTES), (PREDICTION_BATCH["cuda"], PREDICTION_BYTES)
+    return sum(scans * (pixels * each + values * CHANNEL_BYTES) for scans, each in batches)
+
+
+def room_for_images(device: torch.device, axes: Sequence[AxisImages], batch_size: int) -> int:
+    """The bytes that these images may take on the device."""
     if device.type == "cuda":
         free, _ = torch.cuda.mem_get_info(device)
-        return max(0, free - GPU_SPARE_BYTES - batch_pixels * STEP_BYTES_A_PIXEL)
+        return max(0, free - GPU_SPARE_BYTES - working_bytes(axes, batch_size))
     return 0  # a CPU reads the mapped files just as fast

@@ -25,7 +25,8 @@ class PackedConvolution(nn.Conv2d):
 
     def forward(self, packs: Tensor) -> Tensor:
         scans = packs.shape[1] // self.in_channels
-        together = gcd(scans, LANES // self.out_channels)
+        # Groups save a CPU arithmetic, but cuDNN is often slow with them.
+        together = scans if packs.is_cuda else gcd(scans, LANES // self.out_channels)
         groups = scans // together
         diagonal = torch.eye(together, device=packs.device)[:, :, None, None]
         weight = torch.kron(diagonal, self.weight.contiguous()).repeat(groups, 1, 1, 1)

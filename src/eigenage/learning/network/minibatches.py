@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from math import prod
 from typing import NamedTuple
 
 import torch
@@ -10,11 +9,10 @@ from torch import Tensor
 
 from eigenage.gathering.features import AxisImages, Features
 from eigenage.learning.network.cuda import read_ahead, uploaded
-from eigenage.learning.network.hardware import room_for_images
+from eigenage.learning.network.hardware import PREDICTION_BATCH, room_for_images
 from eigenage.learning.network.layers import pack_size
 from eigenage.progress import amount, log
 
-PREDICTION_BATCH = {"cpu": 32, "cuda": 128}
 LOADING_CHUNK = 256
 
 
@@ -33,7 +31,7 @@ class ScanSet:
         self.ages = torch.tensor(features.ages, dtype=torch.float32, device=device)
         self._resident = None
         size = sum(axis.cropped_bytes for axis in self._axes)
-        room = room_for_images(device, batch_size * sum(prod(x.image_shape) for x in self._axes))
+        room = room_for_images(device, self._axes, batch_size)
         if size <= room:
             self._resident = [ResidentImages(axis, device) for axis in self._axes]
         elif device.type == "cuda":
