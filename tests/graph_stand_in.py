@@ -1,6 +1,7 @@
 """A CUDA graph on a CPU: it records a step's operators, and replays them into the same memory."""
 
 from contextlib import contextmanager
+from itertools import count
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -40,9 +41,13 @@ class StandInGraph(TorchDispatchMode):
                         old.copy_(new)
 
 
-def install(monkeypatch):
+def install(monkeypatch, graphs_allowed):
+    captures = count()
+
     @contextmanager
     def capturing(graph, **_):
+        if next(captures) >= graphs_allowed:
+            raise RuntimeError("CUDA error: operation not permitted when stream is capturing")
         with graph:
             yield
 
@@ -50,5 +55,6 @@ def install(monkeypatch):
     monkeypatch.setattr(torch.cuda, "CUDAGraph", StandInGraph)
     monkeypatch.setattr(torch.cuda, "graph", capturing)
     monkeypatch.setattr(torch.cuda, "current_stream", lambda: None)
+    monkeypatch.setattr(cuda, "_leave_failed_capture", lambda _: None)
     monkeypatch.setattr(cuda, "_stream", lambda *_: None)
     monkeypatch.setattr(cuda, "_on_streams", lambda steps, inputs, _: steps[0](inputs[0]))

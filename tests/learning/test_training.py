@@ -210,18 +210,24 @@ def test_reading_ahead_keeps_the_order_and_stays_a_few_batches_ahead():
         assert max(started) <= number + 3
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
-def test_a_stand_in_for_a_cuda_graph_trains_as_plain_steps_do(cohort, monkeypatch, recipe):
+@pytest.mark.parametrize(
+    ("recipe", "graphs_allowed", "replays"),
+    [("paper", 2, 10), ("tuned", 2, 10), ("tuned", 1, 4), ("paper", 0, 0)],
+)
+def test_a_stand_in_for_a_cuda_graph_trains_as_plain_steps_do(
+    cohort, monkeypatch, caplog, recipe, graphs_allowed, replays
+):
     def dropout_as_on_a_gpu(layer, values):
         return torch.nn.functional.dropout(values, layers.DROPOUT, layer.training)
 
     settings = {"recipe": recipe, "epochs": 6, "batch_size": 12, "precision": "float32"}
     monkeypatch.setattr(layers.Dropout, "forward", dropout_as_on_a_gpu)
     plain, step = decided(*trained(cohort, **settings)), training.training_step
-    graph_stand_in.install(monkeypatch)
+    graph_stand_in.install(monkeypatch, graphs_allowed)
     monkeypatch.setattr(training, "training_step", lambda state: Replayed(step(state)))
     assert decided(*trained(cohort, **settings)) == plain
-    assert graph_stand_in.StandInGraph.replays == 10  # of two batch sizes
+    assert graph_stand_in.StandInGraph.replays == replays
+    assert caplog.text.count("without a CUDA graph") == (graphs_allowed < 2)  # two batch sizes
 
 
 @pytest.mark.gpu

@@ -25,41 +25,43 @@ class Replayed:
     def __init__(self, step: Step) -> None:
         self._step = step
         self._calls: Counter[torch.Size] = Counter()
-        self._replays: dict[torch.Size, Step] = {}
+        self._graphs: dict[torch.Size, tuple[torch.cuda.CUDAGraph, list[Tensor]]] = {}
+        self._is_refused = False
 
     def __call__(self, inputs: Sequence[Tensor]) -> None:
         shape = inputs[0].shape
         self._calls[shape] += 1
-        if self._calls[shape] <= WARM_UP_CALLS:  # real steps, which also let cuDNN choose kernels
-            _on_streams([self._step], [inputs], [_stream(inputs[0].device, "warm-up")])
+        if self._calls[shape] == WARM_UP_CALLS + 1 and not self._is_refused:
+            self._capture(inputs)
+        if shape not in self._graphs:  # the first steps also let cuDNN choose kernels
+            _on_streams([self._step], [inputs], [_stream(inputs[0].device, "no graph")])
             return
-        if shape not in self._replays:
-            self._replays[shape] = _captured(self._step, inputs)
-        self._replays[shape](inputs)
-
-
-def _captured(step: Step, inputs: Sequence[Tensor]) -> Step:
-    """What replays the step on inputs of these shapes, or the step itself if CUDA refuses."""
-    graph, slots = torch.cuda.CUDAGraph(), [tensor.clone() for tensor in inputs]
-    stream = torch.cuda.current_stream()
-    try:
-        with torch.cuda.graph(graph, capture_error_mode="thread_local"):  # readers may go on
-            step(slots)
-    except RuntimeError as error:
-        # A failed capture leaves its own stream current, and the random generator locked.
-        torch.cuda.set_stream(stream)
-        generator = torch.cuda.default_generators[stream.device_index]
-        generator.graphsafe_set_state(generator.clone_state())
-        cause = str(error).strip().partition("\n")[0]
-        log.warning("training goes on without a CUDA graph, which is slower: %s", cause)
-        return step
-
-    def replay(inputs: Sequence[Tensor]) -> None:
+        graph, slots = self._graphs[shape]
         for slot, tensor in zip(slots, inputs, strict=True):
             slot.copy_(tensor)
         graph.replay()
 
-    return replay
+    def _capture(self, inputs: Sequence[Tensor]) -> None:
+        graph, slots = torch.cuda.CUDAGraph(), [tensor.clone() for tensor in inputs]
+        stream = torch.cuda.current_stream()
+        try:
+            with torch.cuda.graph(graph, capture_error_mode="thread_local"):  # readers may go on
+                self._step(slots)
+        except RuntimeError as error:
+            cause = str(error).strip().partition("\n")[0]
+            log.warning("training goes on without a CUDA graph, which is slower: %s", cause)
+            _leave_failed_capture(stream)
+            self._graphs.clear()  # they draw from the generator's old state
+            self._is_refused = True
+        else:
+            self._graphs[inputs[0].shape] = graph, slots
+
+
+def _leave_failed_capture(stream: torch.cuda.Stream) -> None:
+    """A failed capture can leave its own stream current, and the random generator locked."""
+    torch.cuda.set_stream(stream)
+    generator = torch.cuda.default_generators[stream.device_index]
+    generator.graphsafe_set_state(generator.clone_state())
 
 
 def side_by_side(modules: Iterable[Callable[[Tensor], T]], inputs: Sequence[Tensor]) -> list[T]:
