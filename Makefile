@@ -8,8 +8,8 @@ BENCHMARK := OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python benchmarks
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
-		"eigenage needs Python 3.11 or newer. Name one, as in: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and \
+		"eigenage needs Python 3.15 or newer. Name one, as in: make PYTHON=python3.15")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@touch $@

@@ -4,13 +4,13 @@ channels:
   - conda-forge
 dependencies:
   - fsl-fast4=2111.3
-  - python=3.11
+  - python=3.15
   - pip
   - pip:
       - deepbet==1.0.2
       - isal==1.9.1
       - nibabel==5.5.0
-      - numpy==2.4.6
+      - numpy==2.5.5
       - pillow==13.1.0
       - safetensors==0.8.0
-      - torch==2.13.0
+      - torch==2.15.0

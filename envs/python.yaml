@@ -2,7 +2,7 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python=3.15
   - pip
   - pip:
       - beautifulsoup4==4.15.0
@@ -11,10 +11,10 @@ dependencies:
       - jinja2==3.1.6
       - nibabel==5.5.0
       - numba==0.68.1
-      - numpy==2.4.6
+      - numpy==2.5.5
       - pillow==13.1.0
       - pydantic==2.14.4
       - pyyaml==6.0.5
       - safetensors==0.8.0
-      - scipy==1.17.1
-      - torch==2.13.0
+      - scipy==1.18.1
+      - torch==2.15.0

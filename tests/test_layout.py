@@ -26,7 +26,7 @@ FILES = {
 
 
 def imports(path):
-    """Also those inside functions, and those for type checking."""
+    """Lazy ones too."""
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)

@@ -5,12 +5,10 @@ away one person: the MAE and the RMSE of two people are together their two error
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 MIN_PEOPLE = 5
 MERGED = "all others"
-
-T = TypeVar("T")
 
 
 def is_enough(people: Any) -> Any:
@@ -25,7 +23,7 @@ def shareable(figures: Mapping[str, Any], people: int) -> dict[str, Any]:
     return {name: round(value, 0) for name, value in figures.items() if name.endswith("mae")}
 
 
-def with_small_cells_merged(
+def with_small_cells_merged[T](
     cells: Mapping[str, list[T]], people: Callable[[Iterable[T]], int]
 ) -> dict[str, list[T]]:
     """Small cells join the next smallest too, or the total less the others would show them."""

@@ -6,7 +6,6 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
 
 from eigenage.errors import EigenageError
 
@@ -14,7 +13,6 @@ PREFIX = "eigenage: "
 SECONDS_BETWEEN_REPORTS = 20
 
 log = logging.getLogger("eigenage")
-T = TypeVar("T")
 
 
 @contextmanager
@@ -41,7 +39,7 @@ def show_progress() -> None:
     log.propagate = False
 
 
-def with_progress(items: Sequence[T], label: str, skip: int = 0) -> Iterator[T]:
+def with_progress[T](items: Sequence[T], label: str, skip: int = 0) -> Iterator[T]:
     """Yield the items, saying now and then how far the work has come. Quick work says nothing."""
     started = reported = time.monotonic()
     for done, item in enumerate(items[skip:], start=skip):

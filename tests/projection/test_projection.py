@@ -119,7 +119,7 @@ def test_all_48_axis_orders_give_the_same_channels(kind):
     assert len(AXIS_ORDERS) == 48
     for order in AXIS_ORDERS:
         channels = all_channels(image.as_reoriented(order), grid, kind)
-        assert all(map(np.array_equal, channels, expected))
+        assert all(map(np.array_equal, channels, expected, strict=True))
 
 
 def test_a_stored_view_comes_back_in_its_place(tmp_path):

@@ -66,10 +66,10 @@ class Row:
     is_counted: bool = True  # towards the share left out; a repeat or a withdrawal is not
     group: str | None = None  # kept without a scan too: a patient's unusable row still counts
 
-    def left_out(self, reason: str, is_counted: bool = True) -> "Row":
+    def left_out(self, reason: str, is_counted: bool = True) -> Row:
         return Row(self.line, self.identity, None, reason, is_counted, self.group)
 
-    def with_faulty_image(self, reason: str) -> "Row":
+    def with_faulty_image(self, reason: str) -> Row:
         return self.left_out(f"{reason} ({self.scan.source.path})" if self.scan else reason)
 
     @property

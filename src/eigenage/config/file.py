@@ -3,15 +3,13 @@
 import textwrap
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import ValidationError
 
 from eigenage.config.settings import Config, Section
 from eigenage.errors import EigenageError
-
-S = TypeVar("S", bound=Section)
 
 
 class _UniqueKeyLoader(yaml.SafeLoader):
@@ -43,7 +41,7 @@ def check_config(settings: Mapping[str, Any], path: Path) -> Config:
     return checked(Config, settings, str(path))
 
 
-def checked(section: type[S], settings: Mapping[str, Any], origin: str) -> S:
+def checked[S: Section](section: type[S], settings: Mapping[str, Any], origin: str) -> S:
     try:
         return section.model_validate(settings)
     except ValidationError as error:

@@ -92,7 +92,7 @@ class Ensemble:
         for scan, each in zip(scans, found, strict=True):
             ages = scan.age, each["predicted_age"]
             each["flags"] = unfamiliar(study.measures[scan.key], *ages, ranges, study.known_scans)
-        return list(map(Prediction, scans, found, counts))
+        return list(map(Prediction, scans, found, counts, strict=True))
 
 
 def write_predictions(path: Path, ensembles: Iterable[Ensemble]) -> None:

@@ -37,7 +37,7 @@ def _is_sound(path: Path) -> bool:
             for done in range(0, size, BYTES_AT_ONCE):
                 checksum = crc32(file.read(min(BYTES_AT_ONCE, size - done)), checksum)
             return file.read() == checksum.to_bytes(CHECKSUM_BYTES)
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return False
 
 

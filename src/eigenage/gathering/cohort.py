@@ -34,7 +34,7 @@ class Cohort:
         self.folder = store.gathered / self._key([entry.map_key for entry in entries])
 
     @classmethod
-    def read(cls, path: Path, store: Store) -> "Cohort":
+    def read(cls, path: Path, store: Store) -> Cohort:
         return cls([Entry(**scan) for scan in read_record(path)["scans"]], store)
 
     def write(self, path: Path) -> None:

@@ -7,7 +7,7 @@ from functools import cache, wraps
 from pathlib import Path
 from pickle import UnpicklingError
 from tempfile import TemporaryFile
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.registry import cpu_target
@@ -17,10 +17,8 @@ from eigenage.store.files import digest, user_cache
 # Freedom to reorder sums and to fuse products, without which loops don't vectorise.
 OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """A compiled function for Python to call."""
 
     @wraps(function)
@@ -30,13 +28,13 @@ def kernel(function: F) -> F:
     return cast(F, call)
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """A part of a kernel. It must be in the kernel's file, whose text the cache goes by."""
     return cast(F, numba.njit(function, inline="always"))
 
 
 @cache
-def _compiled(function: F, types: tuple[Any, ...]) -> Any:
+def _compiled(function: Callable[..., Any], types: tuple[Any, ...]) -> Any:
     # numba numbers a function's variants as they come, without a lock, so a job could load what
     # another compiled for a different CPU. Here each variant has a folder to itself.
     cpu = cpu_target.target_context.codegen().magic_tuple()
@@ -48,7 +46,7 @@ def _compiled(function: F, types: tuple[Any, ...]) -> Any:
     return numba.njit(types, **OPTIONS)(function)
 
 
-def _cached_in(folder: Path, function: F, types: tuple[Any, ...]) -> Any:
+def _cached_in(folder: Path, function: Callable[..., Any], types: tuple[Any, ...]) -> Any:
     folder.mkdir(parents=True, exist_ok=True)
     TemporaryFile(dir=folder).close()  # if it can't write here, numba picks a shared folder
     settings = vars(numba.config)

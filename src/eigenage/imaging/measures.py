@@ -5,7 +5,7 @@ from hashlib import sha256
 import numpy as np
 
 from eigenage.imaging.tissues.segmentation import Segmentation
-from eigenage.imaging.volume import Volume
+from eigenage.imaging.volume import Floats, Volume
 from eigenage.store.outcomes import Measures
 
 
@@ -32,7 +32,8 @@ def fingerprints(scan: Volume, found: Segmentation) -> list[str]:
 
 def _values_in_any_order(scan: Volume) -> bytes:
     """The same under any header, even a wrong one."""
-    return np.sort(scan.values.T[scan.values.T != 0]).tobytes()
+    values: Floats = np.sort(scan.values.T[scan.values.T != 0])
+    return values.tobytes()
 
 
 def _map_in_hundredths(grey: Volume) -> bytes:

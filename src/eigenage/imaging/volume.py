@@ -42,7 +42,7 @@ class Volume:
     def box(self) -> tuple[slice, ...]:
         return box_at(self.corner, self.values.shape)
 
-    def with_values(self, values: Floats) -> "Volume":
+    def with_values(self, values: Floats) -> Volume:
         """Other values in the same box, which then shrinks to fit them."""
         box = nonzero_box(values)
         corner = tuple(old + side.start for old, side in zip(self.corner, box, strict=True))

@@ -12,6 +12,7 @@ from eigenage.config.channels import AXES
 from eigenage.config.preprocessing import PAPER_GRID, Grid
 from eigenage.config.recipes import BATCH_SIZE, RECIPES, SMALL_COHORT, Recipe
 from eigenage.config.settings import Experiment, PredictorName, TrainingSettings
+lazy from eigenage.learning.network.hardware import tune_process  # it brings torch
 
 # For a network with two channels on the paper's grid.
 SCANS_A_SECOND = {"gpu": 717, "cpu": 40, "predicting": 100}
@@ -43,7 +44,7 @@ class Blueprint(NamedTuple):
     grid: Grid
 
     @property
-    def kind(self) -> "Kind":
+    def kind(self) -> Kind:
         return KINDS[self.experiment.predictor]
 
     @property
@@ -106,8 +107,6 @@ class NetworkKind(Kind):
         )
 
     def tune_process(self, threads: int) -> None:
-        from eigenage.learning.network.hardware import tune_process  # it brings torch
-
         tune_process(threads)
 
 

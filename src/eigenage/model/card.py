@@ -89,7 +89,7 @@ def read_card(folder: Path) -> Card:
             f"{folder} is not a saved model: can't read its {CARD}: {error.strerror}. A study's "
             "models are in results/models/EXPERIMENT."
         ) from None
-    except (ValidationError, ValueError, KeyError, TypeError):
+    except ValidationError, ValueError, KeyError, TypeError:
         raise EigenageError(f"{path} is damaged. Copy the model again.") from None
 
 

@@ -1,14 +1,14 @@
 """A saved ensemble, ready to predict."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from math import isnan
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from pandas import DataFrame
 
 from eigenage.cohort.scan import IDENTITY_COLUMNS, Row
 from eigenage.cohort.source import Source
@@ -29,9 +29,6 @@ from eigenage.progress import with_progress
 from eigenage.projection.project import view_of
 from eigenage.store.files import Record
 from eigenage.store.outcomes import Measures
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 NUMBERS = ("predicted_age", "lower", "upper", "age", "gap", "corrected_gap")
 COLUMNS = (
@@ -65,8 +62,6 @@ class Model:
 
         `kind` says what the images are: t1 or gm. `inputs` are as under that key in a config.
         """
-        from pandas import DataFrame
-
         paths = map(Path, [scans] if isinstance(scans, str | os.PathLike) else scans)
         rows = rows_to_predict(paths, kind, checked(PredictionInputs, inputs, "predict"))
         table = DataFrame(self.table_rows(rows), columns=list(COLUMNS))

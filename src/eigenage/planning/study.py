@@ -98,7 +98,7 @@ class Study:
             partial.write_bytes(pickle.dumps(self))
 
     @staticmethod
-    def frozen() -> "Study":
+    def frozen() -> Study:
         study: Study = pickle.loads(FROZEN.read_bytes())
         return study
 

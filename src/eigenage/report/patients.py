@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+lazy from scipy.special import stdtr, stdtrit
 
 from eigenage.cohort.people.groups import is_control_label
 from eigenage.evaluation.ensemble import Prediction
@@ -48,8 +49,6 @@ def _firsts(predictions: Sequence[Prediction]) -> list[Prediction]:
 
 def _adjusted_difference(controls: Sequence[Prediction], group: Sequence[Prediction]) -> Record:
     """Least squares, with HC3 errors: patients' gaps often vary more than controls'."""
-    from scipy.special import stdtr, stdtrit
-
     everyone = [*controls, *group]
     gaps = np.array([each.estimates["gap"] for each in everyone])
     is_in_group = (np.arange(len(everyone)) >= len(controls)).astype(float)

@@ -1,7 +1,5 @@
 """How a study keeps things on disk: named by content, written atomically, with a format version."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os
@@ -10,14 +8,13 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from safetensors import SafetensorError, safe_open
+lazy from numpy.typing import NDArray  # NumPy is too slow an import for the Snakefile
+lazy from safetensors.numpy import save
 
 from eigenage.errors import EigenageError
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 STUDY_FORMAT = 1
 PARTIAL_FILES = f".{'[0-9a-f]' * 12}.*"  # what `partial_path` leaves if the process is killed
@@ -69,14 +66,12 @@ def sound_record(path: Path) -> Record | None:
     """The record, or None if the file is missing or cut short."""
     try:
         return _decode(path.read_text(), path)
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return None
 
 
 def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]], record: Mapping[str, Any]) -> None:
     """Store arrays, and a record that describes them, in one safetensors file."""
-    from safetensors.numpy import save  # NumPy is too slow an import for the Snakefile
-
     # safetensors writes an array's memory as it lies, whatever its strides.
     contiguous = {name: array.copy(order="C") for name, array in arrays.items()}
     checksums = {name: zlib.crc32(array.data) for name, array in contiguous.items()}
@@ -91,7 +86,7 @@ def stored_record(path: Path) -> Record | None:
     try:
         with safe_open(path, "numpy") as stored:
             return _record_and_checksums(stored, path)[0]
-    except (FileNotFoundError, SafetensorError):
+    except FileNotFoundError, SafetensorError:
         return None
 
 

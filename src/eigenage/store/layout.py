@@ -63,7 +63,7 @@ class Store:
         settings = digest(self.preprocessing.channel_settings())
         return self._scan_file(map_key, f"{settings[:12]}.{axis}")
 
-    def split(self, split_key: str) -> "SplitFolder":
+    def split(self, split_key: str) -> SplitFolder:
         return SplitFolder(self.members / split_key)
 
     def _scan_file(self, map_key: str, suffix: str) -> Path:

@@ -161,7 +161,7 @@ def _age(values: Values, visit: str) -> float:
     try:
         born = date(int(float(_digits(year))), int(float(MONTHS.get(month.lower(), month))), 15)
         return parse_age(f"{(parse_date(day) - born).days / 365.25:.2f}")
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise UnusableScanError(
             f"no age: fields 34, 52 and 53 hold {year!r}, {month!r} and {day!r}, where a year, a "
             "month and an unambiguous date such as 2019-03-28 are needed. Did a spreadsheet "

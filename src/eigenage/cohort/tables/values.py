@@ -7,6 +7,8 @@ from datetime import date, datetime
 from math import nan
 from pathlib import Path
 
+lazy from dateutil import parser
+
 from eigenage.cohort.designs import SETS
 from eigenage.cohort.scan import Identity, Row, Scan
 from eigenage.cohort.source import Source
@@ -39,8 +41,6 @@ def parse_date(text: str) -> date:
     """Raises a ValueError unless the text can mean only one day."""
     with suppress(ValueError):
         return date.fromisoformat(text[:10])
-    from dateutil import parser
-
     could_start_with_day = not text[:4].isdigit()
     must_start_with_day = could_start_with_day and "." in text
     # Whatever the text leaves open makes the two readings differ.

@@ -9,6 +9,9 @@ from datetime import datetime
 from pathlib import Path
 from zipfile import ZipFile
 
+lazy import xlrd
+lazy from openpyxl import load_workbook
+
 from eigenage.errors import EigenageError
 
 XLSX_MAGIC, XLS_MAGIC = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -36,7 +39,7 @@ def _lines(sheet: Sheet, path: Path) -> Iterator[Line]:
 def _blaming(path: Path) -> Iterator[None]:
     try:
         yield
-    except (EigenageError, MemoryError):
+    except EigenageError, MemoryError:
         raise
     except Exception as error:  # the bytes are in memory, so any fault is the file's own
         raise EigenageError(
@@ -46,8 +49,6 @@ def _blaming(path: Path) -> Iterator[None]:
 
 
 def _xlsx(content: bytes, path: Path) -> list[Sheet]:
-    from openpyxl import load_workbook  # slow to import
-
     if sum(part.file_size for part in ZipFile(io.BytesIO(content)).infolist()) > MAX_UNPACKED_BYTES:
         raise EigenageError(f"{path} unpacks to over the limit of 256 MiB. Save it as CSV.")
     warnings.filterwarnings("ignore", module="openpyxl")  # about features that hold no values
@@ -61,8 +62,6 @@ def _xlsx(content: bytes, path: Path) -> list[Sheet]:
 
 
 def _xls(content: bytes) -> list[Sheet]:
-    import xlrd
-
     book = xlrd.open_workbook(file_contents=content, formatting_info=True, logfile=io.StringIO())
 
     def shown(cell: xlrd.sheet.Cell) -> str:

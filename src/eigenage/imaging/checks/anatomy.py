@@ -63,7 +63,7 @@ def evenness(volume: Volume) -> float:
         beside = list(middle)
         beside[axis] = (middle[axis] + ceil(2 / mm)).clip(max=values.shape[axis] - 1)
         is_even &= values[tuple(beside)] == values[middle]
-    return float(is_even.sum() / max(is_tissue.sum(), 1))
+    return float(is_even.sum() / max(int(is_tissue.sum()), 1))
 
 
 def _rays(volume: Volume) -> Floats:

@@ -88,7 +88,8 @@ def _checked_layers(values: Floats) -> dict[str, float]:
             f"lobes lie, as a CSF map is. {WHICH_MAP}"
         )
     deep = values[eroded(inner, 2)]
-    if deep.size and deep.mean() > max(MAX_DEEP_FRACTION, MAX_DEEP_OVER_ALL * values[inner].mean()):
+    limit = max(MAX_DEEP_FRACTION, MAX_DEEP_OVER_ALL * float(values[inner].mean()))
+    if deep.size and deep.mean() > limit:
         raise _white_matter()
     return {"grey_at_base": base}
 

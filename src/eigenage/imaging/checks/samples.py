@@ -26,10 +26,10 @@ class Sample:
         """The same voxels of another volume, whose box lies inside this one's."""
         offsets = np.subtract(other.corner, self._volume.corner)
         skipped = -offsets % self._steps
-        inner = other.values[tuple(map(slice, skipped, [None] * 3, self._steps))].T
+        inner = other.values[tuple(map(slice, skipped, [None] * 3, self._steps, strict=True))].T
         first = (1 + (offsets + skipped) // self._steps)[::-1]
         values = np.zeros_like(self.values)
-        values[tuple(map(slice, first, first + inner.shape))] = inner
+        values[tuple(map(slice, first, first + inner.shape, strict=True))] = inner
         return values
 
 

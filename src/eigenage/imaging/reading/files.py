@@ -34,7 +34,7 @@ def decode_image(content: bytes) -> Image:
     """Decode what `Source.read` gives. Voxels that aren't finite become 0."""
     try:
         stored = _decode(content)
-    except (UnusableScanError, MemoryError):
+    except UnusableScanError, MemoryError:
         raise
     except Exception as error:  # the bytes are in memory, so any fault is the file's own
         detail = " ".join(str(error).split())

@@ -60,7 +60,7 @@ def checked_affine(affine: Doubles | None) -> Doubles:
 def _qform(header: nib.Nifti1Header) -> Doubles | None:
     try:
         qform: Doubles | None = header.get_qform(coded=True)[0]
-    except (ValueError, HeaderDataError):  # its numbers are no rotation
+    except ValueError, HeaderDataError:  # its numbers are no rotation
         return None
     return qform
 

@@ -35,7 +35,7 @@ def read_box(file: BufferedIOBase, layout: Layout) -> tuple[Floats, Shape]:
     end = np.max([np.add(start, piece.shape) for start, piece in pieces.items()], axis=0)
     values = np.zeros(end - corner, np.float32, order="F")
     for start, piece in pieces.items():
-        values[box_at(start - corner, piece.shape)] = _scaled(piece, layout)
+        values[box_at(tuple(start - corner), piece.shape)] = _scaled(piece, layout)
     values[~np.isfinite(values)] = 0
     return values, tuple(corner.tolist())
 

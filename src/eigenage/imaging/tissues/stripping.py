@@ -6,6 +6,7 @@ from typing import Any
 
 import nibabel as nib
 import numpy as np
+lazy from deepbet import BrainExtraction  # it brings torch
 
 from eigenage.errors import UnusableScanError
 from eigenage.imaging.volume import Volume
@@ -17,7 +18,7 @@ def stripped(head: Volume) -> Volume:
     image = nib.Nifti1Image(head.full(), np.diag([*head.voxel_mm, 1]))
     try:
         mask = np.asarray(_deepbet().run(image)[1].dataobj)[head.box] > 0
-    except (AssertionError, ValueError):  # how it says that it found nothing
+    except AssertionError, ValueError:  # how it says that it found nothing
         mask = np.zeros(head.values.shape, bool)
     if not MIN_BRAIN_ML <= (brain_ml := mask.sum() * head.voxel_ml) <= MAX_BRAIN_ML:
         raise UnusableScanError(
@@ -29,8 +30,6 @@ def stripped(head: Volume) -> Volume:
 
 @cache
 def _deepbet() -> Any:
-    from deepbet import BrainExtraction  # it brings torch
-
     with warnings.catch_warnings(action="ignore"):  # of TorchScript's coming retirement
         return BrainExtraction(no_gpu=True)
 

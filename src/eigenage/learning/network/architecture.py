@@ -35,7 +35,7 @@ class AgeNetwork(nn.Module):
             _activation(),
             nn.Linear(HEAD_FEATURES, 1),
         )
-        self.to(memory_format=CHANNELS_LAST)  # type: ignore[call-overload]
+        self.to(memory_format=CHANNELS_LAST)
 
     def forward(self, views: Sequence[Tensor], bfloat16: bool = False) -> Tensor:
         """Ages, from one (packs, scans, channels, rows, columns) tensor an axis."""

@@ -87,5 +87,5 @@ def _is_sound_zip(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.testzip() is None
-    except (FileNotFoundError, zipfile.BadZipFile):
+    except FileNotFoundError, zipfile.BadZipFile:
         return False

@@ -4,7 +4,6 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -15,8 +14,6 @@ WARM_UP_CALLS = 3
 READERS = 3
 
 Step = Callable[[Sequence[Tensor]], None]
-Input = TypeVar("Input")
-T = TypeVar("T")
 
 
 class Replayed:
@@ -64,7 +61,7 @@ def _leave_failed_capture(stream: torch.cuda.Stream) -> None:
     generator.graphsafe_set_state(generator.clone_state())
 
 
-def side_by_side(modules: Iterable[Callable[[Tensor], T]], inputs: Sequence[Tensor]) -> list[T]:
+def side_by_side[T](modules: Iterable[Callable[[Tensor], T]], inputs: Sequence[Tensor]) -> list[T]:
     """Each module's output for its input. On a GPU they overlap, and so do their gradients."""
     if not inputs[0].is_cuda:
         return [module(tensor) for module, tensor in zip(modules, inputs, strict=True)]
@@ -72,7 +69,7 @@ def side_by_side(modules: Iterable[Callable[[Tensor], T]], inputs: Sequence[Tens
     return _on_streams(modules, inputs, streams)
 
 
-def read_ahead(read: Callable[[Tensor], T], batches: Iterable[Tensor]) -> Iterator[T]:
+def read_ahead[T](read: Callable[[Tensor], T], batches: Iterable[Tensor]) -> Iterator[T]:
     """Each batch as read, in order, while threads read the next few."""
     with ThreadPoolExecutor(READERS) as readers:
         coming: deque[Future[T]] = deque()
@@ -99,7 +96,7 @@ def uploaded(batches: Iterable[list[Tensor]], device: torch.device) -> Iterator[
         yield copies
 
 
-def _on_streams(
+def _on_streams[Input, T](
     functions: Iterable[Callable[[Input], T]],
     inputs: Sequence[Input],
     streams: Sequence[torch.cuda.Stream],

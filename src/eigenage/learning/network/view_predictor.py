@@ -50,7 +50,7 @@ class ViewPredictor(nn.Module, Predictor):
             raise ValueError("these are the weights of another predictor")
         tensors = {name: torch.tensor(weights[self.saved_name(name)]) for name in own}
         self.load_state_dict(tensors, assign=any(each.is_meta for each in own.values()))
-        self.to(memory_format=CHANNELS_LAST)  # type: ignore[call-overload]
+        self.to(memory_format=CHANNELS_LAST)
         self.apply(lambda part: setattr(part, "is_loaded", True))
 
     def saved_name(self, name: str) -> str:
