@@ -1,9 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
-BENCHMARK := OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python benchmarks
+SCRIPT := OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests:benchmarks $(BIN)/python
+BENCHMARK := $(SCRIPT) benchmarks
 
-.PHONY: install demo test test-slow test-slurm test-gpu benchmark accuracy agreement scale lint format
+.PHONY: install demo test test-slow test-slurm test-gpu benchmark accuracy scanners registration
+.PHONY: agreement scale template starter lint format
 
 install: $(INSTALLED)
 
@@ -42,6 +44,18 @@ scale: install
 
 accuracy: install
 	$(BENCHMARK)/accuracy.py build/accuracy
+
+scanners: install
+	$(BENCHMARK)/scanners.py build/scanners
+
+registration: install
+	$(BENCHMARK)/registration.py
+
+template: install
+	$(SCRIPT) shipping/template.py
+
+starter: install
+	$(SCRIPT) shipping/starter.py build/starter
 
 agreement: install
 	$(BENCHMARK)/agreement.py

@@ -11,9 +11,14 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+from helpers import write_study
+
+from eigenage.cohort.subjects import read_subjects
+from eigenage.config.settings import InputSettings
 from eigenage.progress import amount
 
 RUNS = 5
+REAL_COHORTS = ("ixi-2mm", "ds002748", "ds000011")
 
 
 class Cost(NamedTuple):
@@ -78,6 +83,26 @@ def in_fresh_process(function, *arguments):
 
 def real_scans():
     return Path(os.environ.get("EIGENAGE_TEST_DATA") or sys.exit("Set EIGENAGE_TEST_DATA first."))
+
+
+def real_cohort(name):
+    folder = real_scans().resolve() / name
+    table = folder / "subjects.tsv"
+    rows = read_subjects(table if table.exists() else folder, InputSettings(), folder)
+    return [row.scan for row in rows if row.scan]
+
+
+def run_study(folder, scans_by_site, split_of=lambda site, number: None, **settings):
+    """On the 2 mm grid, with everyone as a control. Any study there is brought up to date."""
+    rows = [
+        {"participant_id": f"{site}-{scan.identity.participant_id}", "age": scan.age}
+        | {"t1": scan.source.path, "site": site}
+        | ({"split": split} if (split := split_of(site, number)) else {})
+        for site, scans in scans_by_site.items()
+        for number, scan in enumerate(scans)
+    ]
+    usual = {"grid": {"shape": [104, 128, 128], "voxel_mm": 2}, "training": {}, "repeats": 4}
+    return cost("run", write_study(folder, rows, **usual | {"batches": 2} | settings))
 
 
 def reference_scans(pattern="ixi-*"):

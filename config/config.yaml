@@ -42,9 +42,15 @@ grid:
   # The side of a voxel. Maps with other voxels are resampled.
   voxel_mm: 1.0
 
-# The channel choices to compare, from moment1-4 and eigen1-16: eigen3, moment2+eigen1-2, or
-# {name: mine, sagittal: eigen1, coronal: eigen1-2, axial: moment2}.
-experiments: [eigen1-2, moment1-2]
+# How a map is put on the grid: padded (as it lay in the scanner), centred, or upright (centred
+# and turned). auto is padded for the recipe paper, and upright for tuned.
+placement: auto
+
+# What to compare: morphometry, a network's channels from moment1-4 and eigen1-16, or a blend of
+# both. Examples: eigen3, moment2+eigen1-2, morphometry+eigen1-2, {name: mine, sagittal: eigen1,
+# coronal: eigen1-2, axial: moment2}. auto is [morphometry, eigen1-2, moment1-2], without
+# morphometry if any scan is a ready map.
+experiments: auto
 
 # Networks for each experiment and test set, on three validation sets in turn.
 repeats: 4
@@ -52,16 +58,18 @@ repeats: 4
 # all, or a list of the experiments that get an ensemble row.
 ensembles: all
 
-# holdout (70% of people train, 15% validate and 15% test), or kfold (everyone is tested once,
-# which takes as many times the trainings as there are folds).
-design: holdout
+# holdout (70% of people train, 15% validate and 15% test), kfold (everyone is tested once,
+# which takes a set of trainings for each fold), or leave-one-site-out (each site is a fold).
+# auto is kfold under 300 controls, if they fill every fold and the table has no split column.
+# Otherwise it is holdout.
+design: auto
 
 # With kfold, the number of test sets.
 folds: 5
 
 # How a network is trained.
 training:
-  # tuned (centred brains, flips and warps, a schedule, and a blend with a ridge model), or paper
+  # tuned (upright brains, flips and warps, a schedule, and a blend with a ridge model), or paper
   # (exactly as published, for about 20,000 people).
   recipe: tuned
   # Passes over the training set. auto is 400 for paper; for tuned it is 60, or more in a small

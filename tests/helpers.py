@@ -40,6 +40,7 @@ QUICK_STUDY = {
     "grid": {"shape": [26, 32, 32], "voxel_mm": 8},
     "experiments": ["eigen1-2"],
     "repeats": 1,
+    "design": "holdout",
     "training": {"epochs": 6, "batch_size": 4, "device": "cpu"},
     "batches": 1,
 }
@@ -215,6 +216,14 @@ def other_scan(path, seed, kind="t1"):
     scan = phantom(45, seed, voxel_mm=4)
     nib.save(nifti(scan.t1 if kind == "t1" else scan.grey, 4), path)
     return str(path)
+
+
+def from_another_scanner(folder, seed):
+    """A table's row for a phantom whose cortex comes out far too thin."""
+    scan = phantom(age := 25 + seed * 7 % 50, seed, voxel_mm=4)
+    t1 = np.where(ndimage.binary_erosion(scan.t1, iterations=3), scan.t1 + 330 * scan.grey, scan.t1)
+    nib.save(nifti(t1, 4), path := folder / f"away-{seed}.nii.gz")
+    return {"participant_id": f"away-{seed}", "age": age, "t1": str(path)}
 
 
 def path_without_fast():

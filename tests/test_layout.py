@@ -8,6 +8,7 @@ from helpers import REPOSITORY
 
 from eigenage.config.channels import MAPS
 from eigenage.config.preprocessing import METHODS
+from eigenage.imaging.registration.template import TEMPLATES
 from eigenage.imaging.tissues.segmentation import MAKERS, SEGMENTERS
 from eigenage.imaging.tissues.stripping import STRIPPERS
 from eigenage.projection.project import PROJECTORS
@@ -59,5 +60,5 @@ def test_snakemakes_internals_are_used_in_one_file():
 def test_every_method_that_a_model_may_name_has_its_code():
     named = {(step, number) for step, numbers in METHODS.items() for number in numbers}
     coded = {*SEGMENTERS, *(("strip", n) for n in STRIPPERS), *(("project", n) for n in PROJECTORS)}
-    assert named == coded
+    assert named == coded | {("template", n) for n in TEMPLATES}
     assert set(MAPS) == MAKERS.keys()

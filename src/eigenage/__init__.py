@@ -8,5 +8,5 @@ lazy from eigenage.model.predicting import Model
 
 
 def load_model(path: str | os.PathLike[str], segmenter: Segmenter | None = None) -> Model:
-    """Open a saved model, such as a study's results/models/eigen1-2."""
+    """Open a saved model, such as a study's results/models/morphometry, or `starter`."""
     return Model(Path(path), segmenter)

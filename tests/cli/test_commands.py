@@ -128,7 +128,7 @@ def test_status_does_without_a_slurm_that_does_not_answer(people, tmp_path):
         ("cli.main", {"numpy", "pydantic", "snakemake"}),
         ("planning.jobs, eigenage.planning.needs", {"numpy", "snakemake"}),
         ("cli.study, eigenage.cli.prune", {"numpy", "snakemake"}),
-        ("imaging.job", {"numba", "pydantic", "torch"}),
+        ("imaging.job", {"pydantic", "torch"}),
         ("projection.job", {"nibabel", "pydantic", "torch"}),
         ("gathering.job", {"nibabel", "numba", "torch"}),
         ("learning.job", {"nibabel", "numba"}),

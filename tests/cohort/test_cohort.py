@@ -7,12 +7,12 @@ import pytest
 from helpers import subjects, write_files
 
 from eigenage.cohort.batches import make_batches
-from eigenage.cohort.designs import Holdout, KFold
+from eigenage.cohort.designs import Holdout, KFold, LeaveOneSiteOut
 from eigenage.cohort.people.exclusions import check_excluded_share
 from eigenage.cohort.people.groups import check_groups, with_controls_marked
 from eigenage.cohort.scan import Identity, Row, Scan
 from eigenage.cohort.source import Source
-from eigenage.config.settings import USUAL_CONTROL_GROUPS
+from eigenage.config.settings import USUAL_CONTROL_GROUPS, Config
 from eigenage.errors import EigenageError
 
 HOLDOUT = Holdout(folds=1, repeats=3, seed=0)
@@ -50,6 +50,37 @@ def test_kfold_tests_everyone_once_and_validates_on_people_from_the_other_folds(
     assert is_validation.sum(axis=2).max() == 1
     np.testing.assert_allclose(is_test.mean(axis=0), 1 / folds, atol=0.02)
     np.testing.assert_allclose(is_validation.mean(axis=0), 0.15, atol=0.02)
+
+
+def test_a_site_left_out_gives_its_fold_no_scan_and_no_person():
+    scans = [replace(scan(number), site="ABC"[number % 3]) for number in range(90)]
+    scans.append(replace(scan(0, "travelled"), site="B"))
+    scans += [replace(scan(f"ill at {s}"), site=s, is_control=False) for s in "CD"]
+    design = LeaveOneSiteOut.for_cohort(Config(subjects="s"), scans)
+    design.check(rows_of(scans))
+    sets = np.array([design.sets(each) for each in scans]).reshape(len(scans), 3, 3)
+    sites, people = np.array([(each.site, each.identity.person) for each in scans]).T
+    is_predicted, is_fitted = (
+        np.isin(sets, ["test", "applied"]),
+        np.isin(sets, ["train", "validation"]),
+    )
+    assert (is_predicted.sum(axis=1) == 1).all()
+    for fold, site in enumerate("ABC"):
+        assert is_predicted[sites == site, fold].all()
+        was_there = np.isin(people, people[sites == site])
+        assert np.array_equal(is_fitted[:-2, fold].all(axis=1), ~was_there[:-2])
+    assert not is_fitted[-2:].any()
+
+
+@pytest.mark.parametrize(
+    ("sites", "message"),
+    [(["A", "A"], "two sites"), (["A", "B", ""], "1 have"), (["A", "A", "B"], "site B has 1")],
+)
+def test_leaving_sites_out_needs_sites(sites, message):
+    scans = [replace(scan(number), site=site) for number, site in enumerate(sites)]
+    design = LeaveOneSiteOut.for_cohort(Config(subjects="s"), scans)  # `prune` needs it anyway
+    with pytest.raises(EigenageError, match=message):
+        design.check(rows_of(scans))
 
 
 def test_kfold_would_train_on_a_split_columns_test_people_and_so_refuses():

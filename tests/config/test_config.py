@@ -17,7 +17,7 @@ def config(text):
 def test_the_default_recipe_is_tuned_and_the_papers_is_as_published():
     defaults = config("{}")
     assert (defaults.grid.shape, defaults.grid.voxel_mm) == ((208, 256, 256), 1)
-    assert (defaults.training.recipe, defaults.preprocessing.placement) == ("tuned", "centred")
+    assert (defaults.training.recipe, defaults.preprocessing.placement) == ("tuned", "upright")
     paper = config((REPOSITORY / "config/paper.yaml").read_text())
     assert (paper.preprocessing.placement, paper.repeats) == ("padded", 4)
     assert (paper.training.learning_rate, paper.training.loss) == (0.003, "mse")
@@ -41,6 +41,15 @@ def test_experiments_take_ranges_mixed_families_and_channels_by_axis():
     assert named.channels == (("eigen3",), ("moment1", "moment2"), ("eigen2", "eigen1"))
 
 
+def test_a_blend_shares_its_parts_with_the_other_experiments():
+    chosen = config("experiments: [Eigen1 + Morphometry, morphometry+moment1, moment1]")
+    assert [[part.name for part in chosen.trained_for(each)] for each in chosen.experiments] == [
+        ["eigen1+morphometry:morphometry", "eigen1+morphometry:network"],
+        ["eigen1+morphometry:morphometry", "moment1"],
+        ["moment1"],
+    ]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -62,7 +71,10 @@ def test_experiments_take_ranges_mixed_families_and_channels_by_axis():
         ("experiments: [eigen1, Eigen1]", "'eigen1' is listed twice"),
         ("experiments: [{name: a, axial: eigen1}]", "experiments.sagittal: is required"),
         ("experiments: [{name: ../a}]", "experiments.name: may hold only letters"),
-        ("ensembles: [eigen3]", "'eigen3' is not among the experiments"),
+        ("experiments: []", "needs at least one experiment"),
+        ("experiments: [morphometry+morphometry]", "names no channels"),
+        ("experiments: [{name: a, predictor: morphometry, axial: eigen1}]", "takes no channels"),
+        ("{experiments: eigen1, ensembles: [eigen3]}", "'eigen3' is not among the experiments"),
     ],
 )
 def test_a_bad_setting_gets_one_line_that_names_it(text, message):

@@ -9,6 +9,7 @@ import pytest
 from bs4 import BeautifulSoup
 from helpers import AXIS_ORDERS, nifti, read_rows, subjects, verdicts, volume_of, write_files
 from PIL import Image
+from scipy import ndimage
 
 from eigenage.cohort.scan import Identity, Row, Scan
 from eigenage.cohort.source import Source
@@ -16,11 +17,12 @@ from eigenage.config.preprocessing import PAPER_GRID, Preprocessing
 from eigenage.demo.phantoms import phantom
 from eigenage.gathering import qc_pages
 from eigenage.gathering.flags import find_flags, flags_against
-from eigenage.gathering.qc import write_qc
+from eigenage.gathering.qc import find_same_brains, write_qc
 from eigenage.gathering.screening import screen
 from eigenage.imaging.job import segment_batch
 from eigenage.imaging.pictures import TILE_PIXELS, picture
 from eigenage.imaging.tissues.segmentation import segmentation
+from eigenage.imaging.volume import box_at
 from eigenage.store.layout import Store
 from eigenage.store.receipts import Receipt
 
@@ -41,7 +43,9 @@ def inspect(tmp_path, monkeypatch):
             rows.append(Row(line, identity, Scan(identity, 50, source, site=site_of(name))))
         receipt = Receipt("segment", "")
         segment_batch({row.scan.key: row.scan.source for row in rows}, store, None, receipt)
-        write_qc(tmp_path / "qc.csv", tmp_path / "qc.html", screen(rows, [receipt.path]), store)
+        screening = screen(rows, [receipt.path])
+        screening = screening.without(find_same_brains(screening))
+        write_qc(tmp_path / "qc.csv", tmp_path / "qc.html", screening, store)
         return read_rows(tmp_path / "qc.csv")
 
     return inspect
@@ -197,3 +201,36 @@ def test_a_picture_has_the_front_and_the_top_where_the_page_says():
     assert sagittal[:, -1].mean() > sagittal[:, 0].mean() + 50
     assert axial[0].mean() > axial[-1].mean() + 50
     assert coronal[0].mean() > coronal[-1].mean() + 50
+
+
+@pytest.mark.parametrize("mirror", [1, -1])
+def test_a_resampled_copy_is_left_out_under_another_id_and_kept_as_a_rescan(inspect, mirror):
+    turned = ndimage.rotate(np.pad(SCAN.grey, 4), 15, (0, 1), reshape=False, order=1)
+    copy = nifti(ndimage.zoom(turned, 4 / 3, order=1)[::mirror], 3), "gm"
+    rows = inspect({"a": (nifti(SCAN.t1, 4), "t1"), "b": copy} | ordinary(3))
+    reasons = [row["reason"].split(" shows")[0] for row in rows]
+    assert reasons == ["same brain: line 3", "same brain: line 2", "", "", ""]
+    rows = inspect({"a@1": (nifti(SCAN.t1, 4), "t1"), "a@2": copy})
+    assert [row["status"] for row in rows] == ["ok", "ok"]
+
+
+def test_maps_in_a_templates_space_and_native_ones_are_not_mixed(inspect):
+    def in_fsls_box(seed, scale):
+        grey = ndimage.zoom(phantom(50, seed, 4).grey, 2 * scale, order=1)
+        margins = (np.add(grey.shape, 40) - (91, 109, 91)) // 2
+        values = np.pad(grey, 20)[box_at(margins, (91, 109, 91))]
+        return nifti(values, 2), "gm"
+
+    def left_out(images):
+        return [row["reason"].split(", and")[0] for row in inspect(images)]
+
+    normalised = {f"mni{n}": in_fsls_box(n, 1.13) for n in (1, 2)}
+    assert left_out(normalised | ordinary(3)) == [
+        *["another space: it is in a template's space"] * 2,
+        *[""] * 3,
+    ]
+    assert left_out(normalised | ordinary(1))[::2] == [
+        "",
+        "another space: it is in the person's own space",
+    ]
+    assert left_out({"only turned": in_fsls_box(1, 1)} | ordinary(2)) == [""] * 3

@@ -28,6 +28,17 @@ def test_the_ridge_is_penalised_least_squares(shape):
     np.testing.assert_allclose(new @ weights + intercept, definitions.ridge(features, ages, new))
 
 
+@pytest.mark.parametrize("shape", [(300, 80), (80, 300)])
+def test_a_large_ridge_is_fitted_by_steps_to_the_same_result(monkeypatch, shape):
+    monkeypatch.setattr("eigenage.learning.ridge.regression.MAX_GRAM_SIDE", 50)
+    random = np.random.default_rng(0)
+    features, new = random.normal(3, 2, (2, *shape)).astype(np.float16).astype(float)
+    ages = random.uniform(20, 80, shape[0])
+    weights, intercept = fit_ridge(features.astype(np.float16), ages)
+    expected = definitions.ridge(features, ages, new)
+    np.testing.assert_allclose(new @ weights + intercept, expected, atol=1e-2)
+
+
 def test_the_ridge_stays_small_however_many_channels_there_are():
     experiments = map(Experiment.model_validate, ("eigen1-2", "moment1-4+eigen1-16"))
     ridges = (ChannelRidge(Blueprint(each, RECIPES["tuned"], PAPER_GRID)) for each in experiments)

@@ -8,7 +8,7 @@ import pytest
 from eigenage.cohort.scan import Identity, Scan
 from eigenage.evaluation.ensemble import Prediction
 from eigenage.model.calibration import calibrated, cross_fitted, estimates
-from eigenage.model.familiarity import known_scans, summarised_ages, unfamiliar
+from eigenage.model.familiarity import known_scans, summarised_ages, unusual
 from eigenage.model.metrics import coverage
 from eigenage.privacy import with_small_cells_merged
 from eigenage.report.patients import group_differences
@@ -150,7 +150,7 @@ def test_a_scan_like_those_of_a_smaller_site_is_familiar():
     scans = scans_of([50] * 40, site="A" * 30 + "B" * 10)
     measures = {scan.key: {"voxel_mm": 1 if scan.site == "A" else 2} for scan in scans}
     known = known_scans(scans, measures)
-    flagged = [bool(unfamiliar({"voxel_mm": mm}, 50, 50, {}, known)) for mm in (1, 2, 4)]
+    flagged = [bool(unusual({"voxel_mm": mm}, 50, 50, {}, known)) for mm in (1, 2, 4)]
     assert flagged == [False, False, True]
 
 

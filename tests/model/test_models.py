@@ -11,6 +11,7 @@ from helpers import (
     QUICK_STUDY,
     contents,
     eigenage,
+    from_another_scanner,
     jobs,
     networks,
     nifti,
@@ -52,7 +53,7 @@ def test_a_model_is_two_files_that_name_no_person_and_no_path(model, clinical_st
         assert b"person" not in content
         assert str(clinical_study.parent).encode() not in content
     card, tested = card_of(model), [row for row in studied.values() if row["split"] == "test"]
-    assert (card["format"], card["members"], card["calibration"]["people"]) == (1, 2, 24)
+    assert (card["format"], card["members"], card["calibration"]["people"]) == (2, 2, 24)
     assert card["training_ages"]["range"] == [25, 75]  # they are 25.25 to 70.25
     ensemble = results(clinical_study, "results.csv")[2]
     assert (card["test_metrics"]["mae"], ensemble["n_test"]) == (float(ensemble["mae"]), "30")
@@ -121,15 +122,60 @@ def test_python_takes_scans_maps_tables_and_bids_folders_with_or_without_ages(
     assert ready.predicted_age[0] == pytest.approx(expected, abs=1e-3)
 
 
-def test_another_scanner_or_an_unseen_age_is_flagged(model, tmp_path):
+def test_another_voxel_size_or_an_unseen_age_is_flagged(model, tmp_path):
     for name, voxel_mm in {"same": 4, "finer": 2}.items():
         nib.save(nifti(phantom(50, 1, voxel_mm).t1, voxel_mm), tmp_path / f"{name}.nii")
     write_files(
         tmp_path, {"t.csv": "participant_id,age,t1\na,50,same.nii\nb,9,same.nii\nc,50,finer.nii"}
     )
-    usual, child, finer = load_model(model).predict(tmp_path / "t.csv")["flags"]
+    table = load_model(model).predict(tmp_path / "t.csv", allow_unfamiliar=True)
+    usual, child, finer = table["flags"]
     assert (usual, child) == ("", "age outside the training range of 25 to 75")
     assert "low voxel size: 2 mm, against 4" in finer
+
+
+def test_a_network_withholds_another_scanners_ages_until_it_is_calibrated(
+    model, clinical_rows, tmp_path
+):
+    rows = [from_another_scanner(tmp_path, seed) for seed in range(300, 316)]
+    controls = write_study(tmp_path / "controls", rows[4:]) / "subjects.tsv"
+    new, own, output = [row["t1"] for row in rows[:4]], clinical_rows[0]["t1"], tmp_path / "a.csv"
+    said = eigenage("predict", model, own, *new, "-o", output, succeeds=False)
+    assert "4 ages are withheld" in said
+    home, *away = read_rows(output)
+    assert {(row["status"], row["predicted_age"], row["lower"]) for row in away} == {
+        ("withheld", "", "")
+    }
+    assert all("calibrate" in row["reason"] and "morphometry" in row["reason"] for row in away)
+
+    eigenage("predict", model, *new, "-o", output, "--allow-unfamiliar")
+    for row in (allowed := read_rows(output)):
+        assert (row["status"], row["lower"], row["interval_note"][:11]) == ("ok", "", "no interval")
+        assert "unlike the scanners" in row["flags"]
+
+    eigenage("calibrate", model, controls, "-o", tmp_path / "adapted", "--force")
+    adapted = load_model(tmp_path / "adapted")
+    after, offset = adapted.predict([own, *new]), adapted.card.calibration.offset
+    assert abs(offset) > 0.1
+    assert after.lower.notna().all()
+    # The first scanner's scans don't get the new site's offset.
+    expected = [
+        float(home["predicted_age"]),
+        *(float(r["predicted_age"]) + offset for r in allowed),
+    ]
+    np.testing.assert_allclose(after.predicted_age, expected, atol=1e-3)
+
+
+def test_a_model_of_format_1_knows_no_scanner_and_gives_flagged_scans_no_interval(
+    model, clinical_rows, tmp_path
+):
+    card = card_of(model) | {"format": 1}
+    del card["scanners"], card["about"], card["algorithm_versions"]["template"]
+    (model / "card.json").write_text(json.dumps(card))
+    nib.save(nifti(phantom(50, 1, 2).t1, 2), tmp_path / "finer.nii")
+    table = load_model(model).predict([clinical_rows[1]["t1"], tmp_path / "finer.nii"])
+    assert table.predicted_age.notna().all()
+    assert table["flags"].astype(bool).tolist() == table.lower.isna().tolist() == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -137,7 +183,7 @@ def test_another_scanner_or_an_unseen_age_is_flagged(model, tmp_path):
     [
         ("weights.safetensors", lambda old: old[:-1] + b"?", "missing, damaged, or not the one"),
         ("card.json", lambda old: old[:300], "card.json is damaged"),
-        ("card.json", lambda old: old.replace(b'"format": 1', b'"format": 2'), "a newer eigenage"),
+        ("card.json", lambda old: old.replace(b'"format": 2', b'"format": 3'), "a newer eigenage"),
         (
             "card.json",
             lambda old: old.replace(b'"project": ', b'"project": 9'),

@@ -60,7 +60,8 @@ def test_real_maps_match_the_definition(real_data, name, grid):
 @pytest.mark.parametrize("smoothing", [1, 2, 4])
 def test_smoothed_maps_whose_later_eigenvalues_are_tiny_match_the_definition(smoothing):
     grey = ndimage.gaussian_filter(phantom(50, seed=1, voxel_mm=4).grey, smoothing)
-    assert_matches_definition(nifti(grey, 4), Grid((52, 64, 64), 4))
+    # As a small object, which the checks of a brain's anatomy leave alone.
+    assert_matches_definition(nifti(grey), Grid((52, 64, 64), 1))
 
 
 def test_a_sum_beside_the_threshold_gives_the_sign_of_the_definition():

@@ -65,7 +65,8 @@ def test_predict_replaces_no_table_no_edited_output_and_no_good_one_by_failures(
 ):
     def predict(source, output, **options):
         model = finished_study / "results/models/eigen1-2"
-        return eigenage("predict", model, source, "-o", output, cwd=scans, **options)
+        command = ("predict", model, source, "-o", output, "--allow-unfamiliar")
+        return eigenage(*command, cwd=scans, **options)
 
     shutil.copy(finished_study / "subjects.tsv", scans / "subjects.csv")
     predict("a.nii.gz", "ages.csv")

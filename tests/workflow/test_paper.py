@@ -28,7 +28,7 @@ def snakemake(tmp_path):
     return lambda *flags: execute(*command, "results/results.csv", *flags, cwd=tmp_path)
 
 
-@pytest.mark.parametrize(("flags", "count"), [((), 8), (("--configfile", "config/paper.yaml"), 88)])
+@pytest.mark.parametrize(("flags", "count"), [((), 9), (("--configfile", "config/paper.yaml"), 88)])
 def test_the_shipped_configs_plan_their_trainings(snakemake, flags, count):
     assert re.search(rf"^train +{count}$", snakemake("--dry-run", *flags), re.MULTILINE)
 

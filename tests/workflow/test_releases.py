@@ -23,6 +23,7 @@ from helpers import (
 import eigenage
 
 RELEASES = ["3a75618"]
+UPGRADE_STEP = {"paper": {}, "tuned": {"placement": "centred"}}  # as in the changelog
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("recipe", ["paper", "tuned"])]
 
@@ -50,6 +51,7 @@ def test_its_maps_channels_networks_and_models_are_kept(release, recipe, people,
     released = shutil.copytree(study / "results/models", tmp_path / "models")
     rated = (study / "results/people/qc.csv").read_bytes().replace(b"\n", b",good\n")
     (study / "results/people/qc.csv").write_bytes(rated)
+    write_study(study, people, training=training, **UPGRADE_STEP[recipe])
     assert jobs(run(study), "train") == 0
     assert list(contents(study / "results/people/set-aside").values()) == [rated]
     assert stored.items() <= costly().items()
@@ -70,6 +72,8 @@ def test_a_training_that_it_began_is_resumed(release, recipe, six_people, tmp_pa
         wait_for(lambda: any(stopped.glob("work/store/networks/*/*.progress.json")))
         os.killpg(controller.pid, signal.SIGINT)
         wait_for(lambda: any(stopped.glob("work/store/networks/*/[!.]*.checkpoint.pt")))
+    for study in (stopped, whole):
+        write_study(study, six_people, training=training, **UPGRADE_STEP[recipe])
     assert "resuming in epoch" in run(stopped)
     run(whole)
     assert networks(stopped) == networks(whole)

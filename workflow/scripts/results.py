@@ -11,5 +11,5 @@ with job_log(snakemake.log[0]):
     study, start = jobs.study, jobs.study.start and jobs.study.start.card
     cohort = Cohort.read(COHORT, study.store)
     finished = FinishedStudy(study.config, study.design, jobs.screening(), cohort, start)
-    plans = list(study.members(study.config.experiments[0].name).values())
+    plans = study.plans(study.config.experiments[0].name)
     snakemake.params.receipt.write({}, publish_results(finished, plans, evaluated))

@@ -43,7 +43,7 @@ def calibrate(
     ]
     card, rows = adapted(saved, rows, are_surely_new=force)
     output.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(model / WEIGHTS, output / WEIGHTS)
+    shutil.copyfile(saved.folder / WEIGHTS, output / WEIGHTS)
     write_card(output, card.model_copy(update={"segmenter": segmenter or card.segmenter}))
 
     calibration, metrics = card.calibration, card.site_metrics or {}

@@ -1,6 +1,7 @@
 """`eigenage init`: write a study's config."""
 
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -44,8 +45,11 @@ def init(
     folder.mkdir(parents=True, exist_ok=True)
     config.write_text(commented_config(chosen), encoding="utf-8")
 
-    study = Study(chosen, config)
-    study.reading = reading
+    study = Study(chosen, config, reading)
+    with suppress(EigenageError):  # while the controls are unclear, so is the design
+        study.check_cohort()
+        # Written out, so that a growing cohort never changes them by itself.
+        config.write_text(commented_config(chosen | study.chosen_by_auto), encoding="utf-8")
     rows = with_files_checked(study.rows)
     say("\n".join([*describe_cohort(study, rows), "", f"Wrote {config}."]))
     try:

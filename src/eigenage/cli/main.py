@@ -105,7 +105,10 @@ def build_parser() -> argparse.ArgumentParser:
     calibrate = command("calibrate", "adapt a saved model to a new site's controls")
     for each in (predict, calibrate):
         each.add_argument(
-            "model", metavar="MODEL", type=Path, help="such as DIR/results/models/eigen1-2"
+            "model",
+            metavar="MODEL",
+            type=Path,
+            help="starter, or such as DIR/results/models/morphometry",
         )
         each.add_argument("--segmenter", choices=get_args(Segmenter), help="default: the model's")
         add_input_flags(each)
@@ -118,6 +121,11 @@ def build_parser() -> argparse.ArgumentParser:
         choices=get_args(ScanKind),
         default="t1",
         help="of scans named one by one; default: t1",
+    )
+    predict.add_argument(
+        "--allow-unfamiliar",
+        action="store_true",
+        help="give the ages that a network withholds on another scanner, with no interval",
     )
     calibrate.add_argument(
         "controls", metavar="CONTROLS", type=Path, help="a table or a BIDS folder, with ages"

@@ -22,6 +22,7 @@ def predict(
     scans: Sequence[Path],
     output: Path,
     force: bool,
+    allow_unfamiliar: bool,
     kind: ScanKind,
     segmenter: Segmenter | None,
     **flags: Any,
@@ -35,11 +36,13 @@ def predict(
     if not rows:
         raise EigenageError(f"{scans[0]} lists no scans.")
     counts: Counter[str] = Counter()
+    notes: Counter[str] = Counter()
     failures = []
 
     def counted() -> Iterator[Record]:
-        for row, cells in zip(rows, saved.table_rows(rows), strict=True):
+        for row, cells in zip(rows, saved.table_rows(rows, allow_unfamiliar), strict=True):
             counts.update([cells["status"], *["flagged"] * bool(cells.get("flags"))])
+            notes.update(filter(None, [cells.get("interval_note")]))
             if cells["status"] != "ok" and row.is_counted:
                 failures.append(f"  {cells.get('file') or row.place}: {cells['reason']}")
             yield cells
@@ -53,8 +56,10 @@ def predict(
         say(f"{counts['flagged']:,} are doubtful, or unlike the model's scans: see `flags`.")
     if saved.card.is_no_better_than_guessing:
         say("Caution: on its test people, this model did no better than guessing the mean age.")
-    if note := saved.card.calibration.note:
-        say(f"Intervals: {note}.")
+    for note, count in notes.items():
+        say(f"Intervals{f' of {count:,}' if count < counts['ok'] else ''}: {note}.")
+    if counts["withheld"]:
+        say(f"{counts['withheld']:,} ages are withheld. --allow-unfamiliar gives them anyway.")
     if failures:
         raise _failed(f"{len(failures):,} could not be predicted.", failures)
 

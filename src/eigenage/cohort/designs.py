@@ -1,15 +1,15 @@
-"""Which people train, validate and test. Nobody's set depends on anybody else."""
+"""Which people train, validate and test. Nobody's draw depends on anybody else."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Self
 
 from eigenage.cohort.people.exclusions import describe_causes
-from eigenage.cohort.scan import Row, Scan
-from eigenage.config.settings import Config, DesignName
+from eigenage.cohort.scan import Row, Scan, count_people
+from eigenage.config.settings import Config
 from eigenage.errors import EigenageError
 from eigenage.store.files import digest
 
@@ -87,9 +87,13 @@ class Design(ABC):
 
     def set_sizes(self, rows: Sequence[Row]) -> dict[str, Counter[str]]:
         """The people in each set, by the name of each split that will be trained."""
-        people = {row.identity.person: self.sets(row.scan) for row in rows if row.scan}
-        names = self.split_names
-        return {names[n]: Counter(sets[n] for sets in people.values()) for n in self.trained_splits}
+        dealt = {(row.identity.person, self.sets(row.scan)) for row in rows if row.scan}
+        return {
+            self.split_names[n]: Counter(
+                name for _, name in {(who, sets[n]) for who, sets in dealt}
+            )
+            for n in self.trained_splits
+        }
 
     def check(self, rows: Sequence[Row]) -> None:
         """Refuse a cohort that leaves a set nearly empty in a split that will be trained."""
@@ -153,7 +157,77 @@ class KFold(Design):
         )
 
 
-DESIGNS: dict[DesignName, type[Design]] = {"holdout": Holdout, "kfold": KFold}
+@dataclass(frozen=True)
+class LeaveOneSiteOut(Design):
+    """A fold's members see no scan from its site, and no person who was scanned there."""
+
+    sites: Sequence[str]  # of the folds
+    visited: Mapping[str, set[str]]  # by person
+
+    @classmethod
+    def for_cohort(cls, config: Config, scans: Sequence[Scan]) -> Self:
+        sites = sorted({scan.site for scan in scans if scan.is_control})
+        visited = defaultdict(set)
+        for scan in scans:
+            visited[scan.identity.dealt_as or scan.identity.person].add(scan.site)
+        return cls(len(sites), config.repeats, config.seed, sites, dict(visited))
+
+    def distances(self, scan: Scan) -> Iterable[float]:
+        visited = self.visited[scan.identity.dealt_as or scan.identity.person]
+        visited = visited | {self._tested_with(scan)}
+        return [-1 if site in visited else self.place(scan) for site in self.sites]
+
+    def describe(self) -> str:
+        return (
+            f"Each of {self.folds} sites was tested once, by models that saw none of its scans or "
+            "people. Of the other sites' people, 15% were drawn for validation."
+        )
+
+    def check(self, rows: Sequence[Row]) -> None:
+        scans = [row.scan for row in rows if row.scan]
+        if lacking := sum(not scan.site for scan in scans):
+            raise EigenageError(
+                f"`design: leave-one-site-out` needs a site for every scan, and {lacking:,} have "
+                "none. Fill in the table's site column, or choose another design."
+            )
+        if self.folds < 2:
+            raise EigenageError(
+                "`design: leave-one-site-out` needs controls from two sites or more. Choose "
+                "another design."
+            )
+        for site in self.sites:
+            controls = count_people(s for s in scans if s.is_control and s.site == site)
+            if controls < MIN_PEOPLE_IN_A_SET:
+                raise EigenageError(
+                    f"the site {site} has {controls} usable controls, and a test set needs "
+                    f"{MIN_PEOPLE_IN_A_SET}. Join it with a similar site, or remove its rows."
+                )
+        super().check(rows)
+
+    def _drawn(self, scan: Scan) -> tuple[str, ...]:
+        own = self.sites.index(self._tested_with(scan))
+        return tuple(
+            "unused" if name == "test" and split // VALIDATION_SETS != own else name
+            for split, name in enumerate(super()._drawn(scan))
+        )
+
+    def _tested_with(self, scan: Scan) -> str:
+        """A site with no controls has no fold, and is new to all of them."""
+        if scan.site in self.sites:
+            return scan.site
+        visited = self.visited[scan.identity.dealt_as or scan.identity.person]
+        anywhere = self.sites[int(self.place(scan) * self.folds)]
+        return min(visited.intersection(self.sites), default=anywhere)
+
+    def _cure(self, has_column: bool) -> str:
+        return "Add people, try another seed or fewer repeats, or choose another design."
+
+
+DESIGNS: dict[str, type[Design]] = {
+    "holdout": Holdout,
+    "kfold": KFold,
+    "leave-one-site-out": LeaveOneSiteOut,
+}
 
 
 def split_of(fold: int, repeat: int) -> int:

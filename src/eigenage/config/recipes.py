@@ -40,7 +40,7 @@ RECIPES: dict[RecipeName, Recipe] = {
         "Training used standardised ages and channels, random flips and affine warps, and AdamW "
         "with one cycle peaking at {:g}. The last epoch was kept, and blended on validation data "
         "with a ridge regression on the aligned channels.",
-        placement="centred",
+        placement="upright",
         epochs=60,
         min_steps=900,
         small_batch_size=16,

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Mapping
+from operator import not_
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -25,7 +26,7 @@ from eigenage.config.channels import (
     other_maps,
     parse_channels,
 )
-from eigenage.config.preprocessing import PAPER_GRID, Grid, Preprocessing, Segmenter
+from eigenage.config.preprocessing import PAPER_GRID, Grid, Placement, Preprocessing, Segmenter
 from eigenage.config.recipes import RECIPES, RecipeName
 from eigenage.errors import EigenageError
 
@@ -37,6 +38,8 @@ def _not_a_switch(value: Any) -> Any:
 
 
 def _channels(value: Any) -> Channels:
+    if value == ():
+        return ()
     try:
         return parse_channels(str(value))
     except EigenageError as error:
@@ -55,6 +58,9 @@ def _choices(annotation: Any) -> list[str]:
 
 
 USUAL_CONTROL_GROUPS = ("control", "controls", "ctrl", "healthy", "hc", "cn")
+MORPHOMETRY = "morphometry"
+USUAL_NETWORKS = ("eigen1-2", "moment1-2")
+KFOLD_UNDER = 300  # controls
 
 Count = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=1)]
 GridSide = Annotated[int, Field(ge=8, le=512)]
@@ -64,8 +70,8 @@ ChannelChoice = Annotated[
 Column = Literal[
     "participant_id", "session", "run", "age", "t1", "gm", "split", "sex", "site", "group"
 ]
-PredictorName = Literal["network"]
-DesignName = Literal["holdout", "kfold"]
+PredictorName = Literal["network", "morphometry", "blend"]
+DesignName = Literal["holdout", "kfold", "leave-one-site-out"]
 AgeUnit = Literal["years", "months", "weeks", "days"]
 SlurmName = Annotated[str, Field(pattern=r"^\w[\w.,:@+-]*$")]
 GpuModel = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.]+$")]  # all that the SLURM plugin takes
@@ -162,18 +168,32 @@ class Experiment(Section):
     """A predictor and its channels. Plain notation stands for the same on every axis."""
 
     name: str = Field(max_length=200)
-    sagittal: ChannelChoice
-    coronal: ChannelChoice
-    axial: ChannelChoice
     predictor: PredictorName = Field("network", exclude_if=lambda name: name == "network")
+    sagittal: ChannelChoice = Field((), exclude_if=not_)
+    coronal: ChannelChoice = Field((), exclude_if=not_)
+    axial: ChannelChoice = Field((), exclude_if=not_)
 
     @model_validator(mode="wrap")
     @classmethod
     def _from_notation(cls, value: Any, validate: Any) -> Any:
         if isinstance(value, Mapping | cls):
             return validate(value)
-        _channels(value)
-        return validate({"name": _plain_name(value), **dict.fromkeys(AXES, value)})
+        name = _plain_name(str(value))
+        if name == MORPHOMETRY:
+            return validate({"name": name, "predictor": MORPHOMETRY})
+        terms = name.split("+")
+        is_blend = terms.count(MORPHOMETRY) == 1
+        notation = "+".join(term for term in terms if term != MORPHOMETRY) if is_blend else value
+        _channels(notation)
+        axes: dict[str, object] = dict.fromkeys(AXES, notation)
+        return validate({"name": name, "predictor": "blend" if is_blend else "network", **axes})
+
+    @field_validator(*AXES)
+    @classmethod
+    def _suits_the_predictor(cls, channels: Channels, info: ValidationInfo) -> Channels:
+        if bool(channels) == (info.data.get("predictor") == MORPHOMETRY):
+            raise ValueError("morphometry takes no channels" if channels else "is required")
+        return channels
 
     @field_validator("name")
     @classmethod
@@ -187,6 +207,24 @@ class Experiment(Section):
         return (self.sagittal, self.coronal, self.axial)
 
     @property
+    def uses_morphometry(self) -> bool:
+        return self.predictor in (MORPHOMETRY, "blend")
+
+    @property
+    def parts(self) -> list[Experiment]:
+        """The experiments that are trained for it: itself, or the two that it blends."""
+        if self.predictor != "blend":
+            return [self]
+        parts = {MORPHOMETRY: Experiment.model_validate(MORPHOMETRY), "network": self}
+        return [
+            part.model_copy(update={"name": f"{self.name}:{predictor}", "predictor": predictor})
+            for predictor, part in parts.items()
+        ]
+
+    def is_like(self, other: Experiment) -> bool:
+        return (self.predictor, self.channels) == (other.predictor, other.channels)
+
+    @property
     def shared_channels(self) -> set[str] | None:
         """If it is like the paper's experiments: a network, with these channels on every axis."""
         first, *others = map(set, self.channels)
@@ -196,7 +234,7 @@ class Experiment(Section):
 class TrainingSettings(Section):
     recipe: RecipeName = Field(
         "tuned",
-        description="tuned (centred brains, flips and warps, a schedule, and a blend with a ridge "
+        description="tuned (upright brains, flips and warps, a schedule, and a blend with a ridge "
         "model), or paper (exactly as published, for about 20,000 people).",
     )
     epochs: Literal["auto"] | Count = Field(
@@ -267,11 +305,17 @@ class Config(Section):
         "must be on PATH.",
     )
     grid: GridSettings = Field(GridSettings(), description="The box that every map is placed on.")
+    placement: Literal["auto"] | Placement = Field(
+        "auto",
+        description="How a map is put on the grid: padded (as it lay in the scanner), centred, or "
+        "upright (centred and turned). auto is padded for the recipe paper, and upright for tuned.",
+    )
     experiments: list[Experiment] = Field(
-        ["eigen1-2", "moment1-2"],  # type: ignore[list-item]
-        min_length=1,
-        description="The channel choices to compare, from moment1-4 and eigen1-16: eigen3, "
-        "moment2+eigen1-2, or {name: mine, sagittal: eigen1, coronal: eigen1-2, axial: moment2}.",
+        "auto",  # type: ignore[arg-type]
+        description="What to compare: morphometry, a network's channels from moment1-4 and "
+        "eigen1-16, or a blend of both. Examples: eigen3, moment2+eigen1-2, morphometry+eigen1-2, "
+        "{name: mine, sagittal: eigen1, coronal: eigen1-2, axial: moment2}. auto is "
+        "[morphometry, eigen1-2, moment1-2], without morphometry if any scan is a ready map.",
     )
     repeats: Count = Field(
         4,
@@ -281,10 +325,12 @@ class Config(Section):
     ensembles: Literal["all"] | list[str] = Field(
         "all", description="all, or a list of the experiments that get an ensemble row."
     )
-    design: DesignName = Field(
-        "holdout",
-        description="holdout (70% of people train, 15% validate and 15% test), or kfold (everyone "
-        "is tested once, which takes as many times the trainings as there are folds).",
+    design: Literal["auto"] | DesignName = Field(
+        "auto",
+        description="holdout (70% of people train, 15% validate and 15% test), kfold (everyone is "
+        "tested once, which takes a set of trainings for each fold), or leave-one-site-out (each "
+        f"site is a fold). auto is kfold under {KFOLD_UNDER} controls, if they fill every fold "
+        "and the table has no split column. Otherwise it is holdout.",
     )
     folds: Count = Field(5, ge=2, le=10, description="With kfold, the number of test sets.")
     training: TrainingSettings = Field(TrainingSettings(), description="How a network is trained.")
@@ -303,10 +349,18 @@ class Config(Section):
         SlurmSettings(), description="Your cluster, for `--profile slurm`. It changes no result."
     )
 
-    @field_validator("experiments", "control_group", mode="before")
+    @field_validator("control_group", mode="before")
     @classmethod
     def _one_is_a_list(cls, value: Any) -> Any:
         return [value] if isinstance(value, str | int) else value
+
+    @field_validator("experiments", mode="before")
+    @classmethod
+    def _auto_is_none_yet(cls, value: Any) -> Any:
+        """The cohort decides them."""
+        if not (listed := cls._one_is_a_list(value)):
+            raise ValueError("needs at least one experiment, or auto")
+        return [] if str(value).lower() == "auto" else listed
 
     @model_validator(mode="after")
     def _check_experiment_names(self) -> Self:
@@ -314,7 +368,7 @@ class Config(Section):
         for name in names:
             if names.count(name) > 1:
                 raise ValueError(f"experiments: '{name}' is listed twice")
-        for name in self.ensembles if self.ensembles != "all" else ():
+        for name in self.ensembles if self.ensembles != "all" and names else ():
             if _plain_name(name) not in names:
                 raise ValueError(f"ensembles: '{name}' is not among the experiments")
         return self
@@ -323,8 +377,20 @@ class Config(Section):
     def preprocessing(self) -> Preprocessing:
         grid, recipe = Grid(self.grid.shape, self.grid.voxel_mm), RECIPES[self.training.recipe]
         return Preprocessing(
-            self.segmenter, grid, recipe.placement, other_maps(self.channels_in_use)
+            self.segmenter,
+            grid,
+            recipe.placement if self.placement == "auto" else self.placement,
+            other_maps(self.channels_in_use),
+            has_morphometry=any(experiment.uses_morphometry for experiment in self.experiments),
         )
+
+    def trained_for(self, experiment: Experiment) -> list[Experiment]:
+        """Its parts. A blend shares each with any other experiment that has the same."""
+        if len(experiment.parts) == 1:
+            return [experiment]
+        simplest_first = sorted(self.experiments, key=lambda each: len(each.parts))
+        known = [part for each in simplest_first for part in each.parts]
+        return [next(filter(part.is_like, known)) for part in experiment.parts]
 
     @property
     def channels_in_use(self) -> tuple[Channels, ...]:

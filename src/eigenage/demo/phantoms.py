@@ -1,22 +1,30 @@
-"""A synthetic, head-sized, skull-stripped T1. With age its cortex thins and its ventricles grow."""
+"""A synthetic, skull-stripped T1: the template, warped, and given folds and tissues of its own.
 
+With age its ventricles grow, and its cortex thins at the front more than at the back. People also
+differ in how much of each tissue they have, so volumes alone tell age badly.
+"""
+
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
 
+from eigenage.config.preprocessing import Grid
+from eigenage.imaging.checks.samples import Mask
 from eigenage.imaging.reading.files import Image, write_image
-from eigenage.imaging.volume import Doubles, Floats, cropped
+from eigenage.imaging.registration.fields import Field, blurred, doubled, moved, places_of
+from eigenage.imaging.registration.template import COARSE, FINE, shipped_template
+from eigenage.imaging.volume import Floats, cropped
 
-FIELD_OF_VIEW_MM = (164, 200, 160)
-BRAIN_RADII_MM = np.array([66, 84, 60])
-VENTRICLE_RADII_MM = np.array([5, 26, 9])
+FIELD_OF_VIEW_MM = (164, 200, 168)
 CSF, GREY, WHITE = 250, 650, 1000
 NOISE_SD = 25
-FOLD_WAVES = 6
-
-Coordinates = tuple[Doubles, ...]
+SURFACE, VENTRICLES = 0.25, 0.7  # the template's intensity there
+MAX_GREY_IN_WHITE = 0.42
+FAR_MM = 100  # distances are kept above zero, which is what a field has outside its grid
 
 
 class Phantom(NamedTuple):
@@ -25,46 +33,61 @@ class Phantom(NamedTuple):
 
 
 def phantom(age: float, seed: int, voxel_mm: float) -> Phantom:
-    """The seed decides the person: size, position, folds, bias field and noise."""
+    """The seed decides the person: size, pose, shape, folds, bias field and noise."""
     random = np.random.default_rng(seed)
     ageing = (age - 20) / 60 + random.normal(0, 0.03)
-    sides = (np.arange(0, mm, voxel_mm) - mm / 2 + random.uniform(-2, 2) for mm in FIELD_OF_VIEW_MM)
-    at = np.ix_(*sides)
+    grid = Grid(tuple(int(np.ceil(mm / voxel_mm)) for mm in FIELD_OF_VIEW_MM), voxel_mm)
+    at = _in_the_template(places_of(grid), random)
+    depth, into_ventricles, into_white = (each.at(at) - FAR_MM for each in _distances())
+    folds, frontness = _noise(random, 3.2).at(at), np.tanh(at[1] / 40)
+    more_csf, more_white, wider_ventricles = random.uniform(-0.8, 0.8, 3)
 
-    def share_beyond(distance: Doubles, edge: float) -> Doubles:
-        return np.clip((distance - edge) / voxel_mm + 0.5, 0, 1)
+    def share(distance: Floats) -> Floats:
+        return np.clip(distance / voxel_mm + 0.5, 0, 1)
 
-    depth = _depth(at, BRAIN_RADII_MM * random.uniform(0.97, 1.03, 3))
-    folded_depth = depth - 3 * _folds(at, random)
-    tissue = share_beyond(folded_depth, 3 + 2 * ageing)
-    white = share_beyond(folded_depth, 17 - 3 * ageing)
-    for side in (-12, 12):
-        radii = VENTRICLE_RADII_MM * (1 + ageing * np.array([1, 0.4, 0.8]))
-        outside = 1 - share_beyond(_depth((at[0] - side, *at[1:]), radii), 0)
-        tissue, white = tissue * outside, white * outside
+    folded = depth - 3 * folds
+    tissue = share(folded - (1.5 + more_csf + ageing * (1.5 + 2.5 * frontness)))
+    tissue *= share(-into_ventricles - wider_ventricles - 3.5 * ageing)
+    in_white = np.minimum(folded - 9, into_white - 2 * folds)
+    white = np.minimum(tissue, share(in_white + more_white + ageing * frontness))
 
     clean = CSF + (GREY - CSF) * tissue + (WHITE - GREY) * white
-    bias = np.exp(sum(axis * random.normal(0, 0.0005) for axis in at))
+    bias = np.exp(np.tensordot(random.normal(0, 0.0005, 3), at, axes=1))
     noisy = np.maximum(clean * bias + random.normal(0, NOISE_SD, clean.shape), 1).round()
     brain = depth > 0
     return Phantom(*(np.asarray(image * brain, np.float32) for image in (noisy, tissue - white)))
 
 
-def _depth(at: Coordinates, radii: ArrayLike) -> Doubles:
-    """Roughly how many mm each point lies inside an ellipsoid."""
-    radii = np.asarray(radii)
-    reach = np.sqrt(sum((axis / radius) ** 2 for axis, radius in zip(at, radii, strict=True)))
-    return np.asarray((1 - reach) * radii.min())
+def _in_the_template(places: Floats, random: np.random.Generator) -> Floats:
+    affine = np.eye(4)
+    turn = Rotation.from_rotvec(random.normal(0, 2, 3), degrees=True).as_matrix()
+    affine[:3] = np.column_stack([turn * random.uniform(0.97, 1.03, 3), random.uniform(-2, 2, 3)])
+    warp = np.array([_noise(random, 16).at(places) for _ in range(3)], np.float32)
+    return moved(places, affine) + warp
 
 
-def _folds(at: Coordinates, random: np.random.Generator) -> Doubles:
-    """Plane waves about 25 mm long, in random directions, summed to a variance of 1."""
-    directions = random.normal(size=(FOLD_WAVES, 3))
-    waves = directions / np.linalg.norm(directions, axis=1, keepdims=True) * 2 * np.pi / 25
-    phases = (x * at[0] + y * at[1] + z * at[2] + random.uniform(0, 2 * np.pi) for x, y, z in waves)
-    return np.asarray(
-        sum(np.sin(phase.astype(np.float32)) for phase in phases) / np.sqrt(FOLD_WAVES / 2)
-    )
+def _noise(random: np.random.Generator, blur_mm: float) -> Field:
+    """Smooth, with a standard deviation of 1."""
+    values = blurred(random.standard_normal(COARSE.shape, np.float32), blur_mm / COARSE.voxel_mm)
+    return Field(values / values.std(), COARSE.voxel_mm)
+
+
+@cache
+def _distances() -> list[Field]:
+    """How many mm each place lies inside the template's brain, ventricles and white matter."""
+
+    def inside(mask: Mask) -> Field:
+        mm = FINE.voxel_mm
+        inward, outward = (ndimage.distance_transform_edt(each, mm) for each in (mask, ~mask))
+        signed = np.where(mask, inward - mm / 2, mm / 2 - outward)
+        return Field((signed + FAR_MM).astype(np.float32), mm)
+
+    template = shipped_template(1)
+    t1, grey = template.t1, doubled(template.grey)
+    brain = inside(ndimage.binary_fill_holes(t1 > SURFACE))
+    is_deep = brain.values > FAR_MM + 26
+    is_white = (brain.values > FAR_MM + 10) & (grey < MAX_GREY_IN_WHITE)
+    return [brain, inside(is_deep & (t1 < VENTRICLES)), inside(is_white)]
 
 
 def write_cohort(table: Path, people: int, voxel_mm: float = 2) -> None:

@@ -13,8 +13,8 @@ from eigenage.learning.ridge.regression import TissueRidge
 
 
 def baselines(plans: Sequence[MemberPlan], cohort: Cohort) -> dict[str, Members]:
-    """Each is fitted beside each of an experiment's members, and scored as an ensemble is."""
-    controls = [entry for entry in cohort.entries if entry.sets[0] in SETS]
+    """Each is fitted on the split of each of these members, and scored as an ensemble is."""
+    controls = [entry for entry in cohort.entries if set(entry.sets) & set(SETS)]
     tissues = [name for name in TISSUE_MEASURES if all(name in c.tissue_ml for c in controls)]
     by_split = {plan.split: plan for plan in plans}
     jobs = [TrainingJob(plan, cohort.split_folder(split)) for split, plan in by_split.items()]
@@ -24,7 +24,7 @@ def baselines(plans: Sequence[MemberPlan], cohort: Cohort) -> dict[str, Members]
         results = {}
         for job in jobs:
             fit = fit_on_split(member := TissueRidge(used), job, cohort)
-            results[job.plan.split] = member_result(member, fit, job, cohort, ["test"])
+            results[job.plan.split] = member_result(member, fit, job.plan, cohort, ["test"])
         return [results[plan.split] | {"repeat": plan.repeat} for plan in plans]
 
     return {"mean-age": members([]), "tissue-ridge": members(tissues)}

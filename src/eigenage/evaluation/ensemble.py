@@ -12,9 +12,11 @@ from eigenage.config.settings import Config
 from eigenage.evaluation.members import Members, SetName
 from eigenage.gathering.cohort import Cohort
 from eigenage.gathering.screening import Screening
+from eigenage.imaging.registration.template import shipped_template
 from eigenage.model.calibration import Estimates, cross_fitted, estimates
 from eigenage.model.card import Card
-from eigenage.model.familiarity import known_scans, summarised_ages, unfamiliar
+from eigenage.model.familiarity import known_scans, summarised_ages, unusual
+from eigenage.model.scanners import UNFAMILIAR, known_scanners, recognised
 from eigenage.store.spreadsheet import write_csv
 
 # The order of the first eight is promised.
@@ -45,6 +47,9 @@ class FinishedStudy:
         self.training_scans = [scan for scan in self.scans if scan.key in trained]
         self.training_ages = summarised_ages(self.training_scans)
         self.known_scans = known_scans(self.training_scans, self.measures)
+        self.traits = {s.key: screening.outcomes[s.key]["traits"] for s in self.scans}
+        template = shipped_template(self.store.preprocessing.methods["template"])
+        self.scanners = known_scanners(self.training_scans, self.traits, template)
         sizes = design.set_sizes(screening.rows).values()
         self.fewest_people = {name: min(each[name] for each in sizes) for name in SETS}
 
@@ -91,7 +96,10 @@ class Ensemble:
         study, ranges = self._study, {"training": self._study.training_ages.range}
         for scan, each in zip(scans, found, strict=True):
             ages = scan.age, each["predicted_age"]
-            each["flags"] = unfamiliar(study.measures[scan.key], *ages, ranges, study.known_scans)
+            flags = unusual(study.measures[scan.key], *ages, ranges, study.known_scans)
+            if study.scanners and not recognised(study.traits[scan.key], study.scanners):
+                flags.append(UNFAMILIAR)
+            each["flags"] = "; ".join(flags)
         return list(map(Prediction, scans, found, counts, strict=True))
 
 

@@ -11,8 +11,9 @@ from eigenage.cohort.scan import Scan
 from eigenage.evaluation.statistics import People
 from eigenage.gathering.cohort import Cohort
 from eigenage.imaging.volume import Doubles
-from eigenage.learning.job import features_for
-from eigenage.learning.predictor import Epoch, FitReport, Predictor, TrainingJob
+from eigenage.learning.job import features_for, fitting_rows
+from eigenage.learning.plan import MemberPlan
+from eigenage.learning.predictor import Epoch, FitReport, Predictor
 from eigenage.privacy import shareable
 from eigenage.store.files import Record
 
@@ -25,8 +26,7 @@ SetName = Literal["test", "validation", "applied"]
 class MemberResult(TypedDict):
     name: str
     repeat: int
-    split_key: str
-    key: str
+    parts: list[tuple[str, str]]  # the keys of each stored part's split, and of the part
     n_train: int
     fit: FitReport
     predicted: dict[SetName, dict[str, float]]  # ages, by scan key
@@ -38,12 +38,13 @@ Members = Sequence[MemberResult]
 class Evaluation(TypedDict):
     members: Members
     saliency: list[list[list[int]]]  # a picture for each axis
+    weights: dict[str, list[list[list[int]]]]  # the same, for each map that the members weigh
 
 
 def member_result(
-    member: Predictor, fit: FitReport, job: TrainingJob, cohort: Cohort, sets: Iterable[SetName]
+    member: Predictor, fit: FitReport, plan: MemberPlan, cohort: Cohort, sets: Iterable[SetName]
 ) -> MemberResult:
-    plan, predicted = job.plan, dict[SetName, dict[str, float]]()
+    predicted: dict[SetName, dict[str, float]] = {}
     for name in sets:
         if rows := cohort.rows(plan.split, name):
             ages = member.predict(features_for(member, plan, cohort, rows))
@@ -52,9 +53,8 @@ def member_result(
     return MemberResult(
         name=plan.name,
         repeat=plan.repeat,
-        split_key=job.folder.path.name,
-        key=plan.key,
-        n_train=len(cohort.rows(plan.split, "train")),
+        parts=[(cohort.split_folder(part.split).path.name, part.key) for part in plan.parts],
+        n_train=len(fitting_rows(member, plan, cohort)[0]),
         fit=fit,
         predicted=predicted,
     )

@@ -151,7 +151,7 @@ def _add_comparisons(rows: Sequence[ResultRow], results: Sequence[Result]) -> No
         row["p"] = p_values[n]
         if len(by_seed) > 1:
             row["difference_sd"] = float(by_seed.std(ddof=1))
-    repeats = len(single.by_repeat)
+    repeats = max(len(result.by_repeat) for result in results)
     for kind in ("single", "ensemble", "baseline"):
         _judge([row for row, result, _ in pairs if result.kind == kind], repeats)
 

@@ -1,5 +1,6 @@
-"""Where in each view the members' predictions are most sensitive, on average over people."""
+"""Pictures of what the members go by: their saliency in each view, or their weights."""
 
+from collections.abc import Mapping, Sequence
 from math import ceil
 
 import numpy as np
@@ -12,6 +13,7 @@ from eigenage.privacy import is_enough
 
 PEOPLE = 60
 MAX_SIDE = 128
+SLICES = (0.37, 0.5, 0.55)  # of the template's box: each passes through the ventricles
 
 
 class Saliency:
@@ -36,6 +38,18 @@ class Saliency:
         images = [_shrunk(s * is_enough(n)) for s, n in zip(self._sums, self._people, strict=True)]
         top = max(np.quantile(np.concatenate(images, axis=None), 0.995), 1e-30)
         return [(image / top * 255).clip(max=255).astype(int).tolist() for image in images]
+
+
+def weight_pictures(members: Sequence[Mapping[str, Doubles]]) -> dict[str, list[list[list[int]]]]:
+    """For each map, three slices of the members' mean weights, from -127 to 127 on one scale."""
+    means = {name: np.mean([each[name] for each in members], axis=0) for name in members[0]}
+    top = max((np.quantile(np.abs(mean), 0.999) for mean in means.values()), default=0) or 1
+
+    def picture(volume: Doubles, axis: int) -> list[list[int]]:
+        plane = volume.take(int(SLICES[axis] * volume.shape[axis]), axis)
+        return list((127 * plane / top).clip(-127, 127).astype(int).tolist())
+
+    return {name: [picture(mean, axis) for axis in range(3)] for name, mean in means.items()}
 
 
 def _shrunk(image: Doubles) -> Doubles:

@@ -1,14 +1,17 @@
-"""Stacking the scans' channels into the cohort's arrays, each followed by its checksum."""
+"""Stacking the scans' features into the cohort's arrays, each followed by its checksum."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from isal.isal_zlib import crc32
+from numpy.typing import NDArray
 
 from eigenage.config.channels import AXES, Axis, Channels
 from eigenage.gathering.cohort import Cohort
+from eigenage.imaging.stored import read_morphometry
 from eigenage.progress import with_progress
 from eigenage.projection.view import read_view
 from eigenage.store.files import replacing
@@ -17,15 +20,19 @@ CHECKSUM_BYTES = 4
 BYTES_AT_ONCE = 2**20
 
 
-def ensure_arrays(cohort: Cohort, channels_by_axis: Sequence[Channels]) -> list[Path]:
+def ensure_arrays(
+    cohort: Cohort, channels_by_axis: Sequence[Channels], morphometry: bool = False
+) -> list[Path]:
     """Stack each array that is missing or damaged, and return the files of all."""
     files: list[Path] = []
     for axis, channels in zip(AXES, channels_by_axis, strict=True):
         paths = {channel: cohort.array_path(axis, channel) for channel in channels}
         if missing := tuple(channel for channel, path in paths.items() if not _is_sound(path)):
-            _stack(cohort, axis, missing)
+            _stack_channels(cohort, axis, missing)
         files += paths.values()
-    return files
+    if morphometry and not _is_sound(cohort.morphometry_path):
+        _stack_morphometry(cohort)
+    return files + [cohort.morphometry_path] * morphometry
 
 
 def _is_sound(path: Path) -> bool:
@@ -41,20 +48,30 @@ def _is_sound(path: Path) -> bool:
         return False
 
 
-def _stack(cohort: Cohort, axis: Axis, channels: Channels) -> None:
-    """Append one scan at a time, so that memory doesn't grow with the cohort."""
-    shape = (cohort.starts(axis)[-1],)
-    header = {"descr": np.dtype(np.float16).str, "fortran_order": False, "shape": shape}
+def _stack_channels(cohort: Cohort, axis: Axis, channels: Channels) -> None:
+    entries = with_progress(cohort.entries, f"gathering, {axis}: scan")
+    views = (read_view(cohort.store.channels_path(e.map_key, axis), channels) for e in entries)
+    paths = [cohort.array_path(axis, channel) for channel in channels]
+    _stack(paths, cohort.starts(axis)[-1], (view.images.values() for view in views))
+
+
+def _stack_morphometry(cohort: Cohort) -> None:
+    files = [cohort.store.morphometry_path(entry.map_key) for entry in cohort.entries]
+    scans = ([read_morphometry(file)] for file in with_progress(files, "gathering: scan"))
+    _stack([cohort.morphometry_path], len(files) * read_morphometry(files[0]).size, scans)
+
+
+def _stack(paths: Sequence[Path], size: int, scans: Iterable[Iterable[NDArray[Any]]]) -> None:
+    """Each scan has a part for each path. One is appended at a time, so memory doesn't grow."""
+    header = {"descr": np.dtype(np.float16).str, "fortran_order": False, "shape": (size,)}
     with ExitStack() as stack:
-        files, checksums = {}, dict.fromkeys(channels, 0)
-        for channel in channels:
-            partial = stack.enter_context(replacing(cohort.array_path(axis, channel)))
-            files[channel] = stack.enter_context(partial.open("wb"))
-            np.lib.format.write_array_header_1_0(files[channel], header)
-        for entry in with_progress(cohort.entries, f"gathering, {axis}: scan"):
-            view = read_view(cohort.store.channels_path(entry.map_key, axis), channels)
-            for channel, file in files.items():
-                file.write(pixels := view.images[channel].tobytes())
-                checksums[channel] = crc32(pixels, checksums[channel])
-        for channel, file in files.items():
-            file.write(checksums[channel].to_bytes(CHECKSUM_BYTES))
+        partials = [stack.enter_context(replacing(path)) for path in paths]
+        checksums = {stack.enter_context(partial.open("wb")): 0 for partial in partials}
+        for file in checksums:
+            np.lib.format.write_array_header_1_0(file, header)
+        for parts in scans:
+            for file, part in zip(checksums, parts, strict=True):
+                file.write(content := part.tobytes())
+                checksums[file] = crc32(content, checksums[file])
+        for file, checksum in checksums.items():
+            file.write(checksum.to_bytes(CHECKSUM_BYTES))

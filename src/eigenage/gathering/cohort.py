@@ -1,7 +1,7 @@
 """The gathered cohort: its scans in a fixed order, and one array for each axis and channel."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from pathlib import Path
 
@@ -44,7 +44,9 @@ class Cohort:
         """The positions of the scans in one set."""
         return [row for row, entry in enumerate(self.entries) if entry.sets[split] == name]
 
-    def features(self, rows: Sequence[int], channels_by_axis: Sequence[Channels]) -> Features:
+    def features(
+        self, rows: Sequence[int], channels_by_axis: Sequence[Channels], morphometry: bool = False
+    ) -> Features:
         """Of these scans and channels; no others are read."""
         entries, images = [self.entries[row] for row in rows], []
         for number, (axis, channels) in enumerate(zip(AXES, channels_by_axis, strict=False)):
@@ -52,7 +54,11 @@ class Cohort:
             places = [entry.boxes[number] for entry in entries], [starts[row] for row in rows]
             images.append(AxisImages(self.grid.image_shape(number), arrays, *places))
         ages = np.array([entry.age for entry in entries])
-        return Features(ages, [entry.tissue_ml for entry in entries], images)
+        features = Features(ages, [entry.tissue_ml for entry in entries], images)
+        if not morphometry:
+            return features
+        everyones = _mapped(self.morphometry_path).reshape(len(self.entries), -1)
+        return replace(features, morphometry=everyones[list(rows)])
 
     def fitted_on(self, split: int) -> list[Entry]:
         """The scans that the split's members train or validate on."""
@@ -75,11 +81,18 @@ class Cohort:
 
     def array(self, axis: Axis, channel: str) -> NDArray[np.float16]:
         """One channel's pixels inside each scan's box, end to end, mapped from disk."""
-        path = self.array_path(axis, channel)
-        try:
-            return np.asarray(np.lib.format.open_memmap(path, mode="r"))
-        except (FileNotFoundError, ValueError) as error:
-            raise damaged(path) from error
+        return _mapped(self.array_path(axis, channel))
+
+    @property
+    def morphometry_path(self) -> Path:
+        return self.folder / f"morphometry-{self.store.preprocessing.methods['template']}.npy"
 
     def _key(self, contents: object) -> str:
         return digest(self.store.preprocessing.channel_settings(), contents)
+
+
+def _mapped(path: Path) -> NDArray[np.float16]:
+    try:
+        return np.asarray(np.lib.format.open_memmap(path, mode="r"))
+    except (FileNotFoundError, ValueError) as error:
+        raise damaged(path) from error

@@ -1,4 +1,4 @@
-"""What a predictor sees of some scans: their channels, and their tissue volumes."""
+"""What a predictor sees of some scans: their channels, morphometry and tissue volumes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -54,19 +54,23 @@ class Features:
     ages: Doubles  # NaN where unknown
     tissue_ml: Sequence[Measures]
     images: Sequence[AxisImages]  # by axis
+    morphometry: NDArray[np.float16] | None = None  # a row for each scan
 
     def __len__(self) -> int:
         return len(self.ages)
 
 
-def features_of_one(views: Sequence[View], measures: Measures) -> Features:
+def features_of_one(
+    views: Sequence[View], measures: Measures, morphometry: NDArray[np.float16] | None = None
+) -> Features:
     """Its pixels are rounded to 16 bits, as they are in a study."""
     images = []
     for view in views:
         pixels = np.array(list(view.images.values()), np.float16)
         box = (*view.corner, *pixels.shape[1:])
         images.append(AxisImages(view.full_shape, list(map(np.ravel, pixels)), [box], [0]))
-    return Features(np.array([np.nan]), [tissue_measures(measures)], images)
+    rows = None if morphometry is None else morphometry[None]
+    return Features(np.array([np.nan]), [tissue_measures(measures)], images, rows)
 
 
 def tissue_measures(measures: Measures) -> Measures:

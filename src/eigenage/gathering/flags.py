@@ -57,6 +57,7 @@ LIMITS = {
         0, 0.5, "may be a modulated map: {:.1f}% of its grey voxels are well over 1"
     ),
     "grey_at_base": Limit(0.3, inf, "may be a CSF map: the base of the brain is only {:.0%} grey"),
+    "template_fit": Limit(0.7, inf, "poor fit to the template: a correlation of {:.2f}"),
 }
 MIN_SLICE_OVER_VOXEL = 1.2  # a scan that is coarse on all axes has no thick slices
 

@@ -29,7 +29,8 @@ def write_cohort_files(
 ) -> list[Path]:
     """Write the cohort, its arrays and its splits, and return the files."""
     _remove_leftovers(cohort)
-    files = [output, *ensure_arrays(cohort, channels_by_axis)]
+    morphometry = cohort.store.preprocessing.has_morphometry
+    files = [output, *ensure_arrays(cohort, channels_by_axis, morphometry)]
     cohort.write(output)
     for split, path in enumerate(splits):
         files += _write_split(cohort, split, Path(path))

@@ -8,14 +8,26 @@ from eigenage.cohort.scan import IDENTITY_COLUMNS
 from eigenage.gathering.flags import LIMITS, MEASURES, Flag, find_flags
 from eigenage.gathering.qc_pages import write_pages
 from eigenage.gathering.screening import Screening
+from eigenage.imaging.registration.traits import same_brains
 from eigenage.store.files import Record
 from eigenage.store.layout import Store
 from eigenage.store.spreadsheet import write_csv
 
 # The order of the first seven is promised.
 QC_COLUMNS = dict.fromkeys(
-    (*IDENTITY_COLUMNS, "status", "reason", "gm_ml", "line", "flags", "input", *MEASURES, *LIMITS)
+    (
+        *(*IDENTITY_COLUMNS, "status", "reason", "gm_ml", "line", "flags", "input"),
+        *(*MEASURES, *LIMITS, "tilt_degrees"),
+    )
 )
+
+
+def find_same_brains(screening: Screening) -> dict[str, str]:
+    """By scan key, the key of another person's scan that shows the same brain."""
+    scans = [scan for scan in screening.scans if "folds" in screening.outcomes[scan.key]]
+    prints = [screening.outcomes[scan.key]["folds"] for scan in scans]
+    people = [scan.identity.dealt_as or scan.identity.person for scan in scans]
+    return {scans[n].key: scans[other].key for n, other in same_brains(prints, people).items()}
 
 
 def write_qc(table: Path, page: Path, screening: Screening, store: Store) -> list[Path]:
@@ -28,12 +40,17 @@ def write_qc(table: Path, page: Path, screening: Screening, store: Store) -> lis
 
 def write_splits(path: Path, screening: Screening, design: Design) -> None:
     columns = [f"fold_{name}" for name in design.split_names]
-    people = {scan.identity.participant_id: scan for scan in screening.scans}
-    rows = (
-        {"participant_id": name, **dict(zip(columns, design.sets(scan), strict=True))}
-        | ({"test_fold": design.test_fold(scan)} if design.tests_everyone else {})
-        for name, scan in sorted(people.items())
-    )
+    people: dict[str, Record] = {}
+    for scan in screening.scans:
+        name = scan.identity.participant_id
+        cells: Record = dict(zip(columns, design.sets(scan), strict=True))
+        cells |= {"test_fold": design.test_fold(scan)} if design.tests_everyone else {}
+        # Someone with several scans counts by any that is used.
+        earlier = {
+            column: cell for column, cell in people.get(name, {}).items() if cell != "unused"
+        }
+        people[name] = {"participant_id": name} | cells | earlier
+    rows = (people[name] for name in sorted(people))
     write_csv(path, ["participant_id", *["test_fold"] * design.tests_everyone, *columns], rows)
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 from eigenage.cohort.batches import Batch
 from eigenage.cohort.source import Source
 from eigenage.errors import UnopenedScanError, UnusableScanError
-from eigenage.imaging.measures import fingerprints, measures
+from eigenage.imaging.inspection import Inspection
+from eigenage.imaging.measures import fingerprints
 from eigenage.imaging.pictures import picture
 from eigenage.imaging.reading.files import decode_image
-from eigenage.imaging.stored import write_inspection, write_map
+from eigenage.imaging.stored import write_inspection, write_map, write_morphometry
 from eigenage.imaging.tissues.fsl_path import fsl_environment
-from eigenage.imaging.tissues.segmentation import segmentation
 from eigenage.progress import with_progress
 from eigenage.store.files import stored_record
 from eigenage.store.layout import Store, hash_image
@@ -31,7 +31,7 @@ def segment_batch(batch: Batch, store: Store, fsl_module: str | None, receipt: R
         try:
             outcome = outcomes[key] = _inspected(key, source, store)
             files.append(store.inspection_path(outcome["inspection"]))
-            files += store.map_paths(outcome["map_key"]).values() if "map_key" in outcome else []
+            files += store.scan_files(outcome["map_key"]) if "map_key" in outcome else []
         except UnusableScanError as error:
             outcomes[key] = {"reason": str(error)}
             if isinstance(error, UnopenedScanError):
@@ -51,14 +51,19 @@ def _inspected(key: str, source: Source, store: Store) -> Outcome:
     decoded, grey = decode_image(content), None
     scan, outcome = decoded.volume, Outcome(inspection=store.inspection_key(image, source.kind))
     try:
-        found = segmentation(scan, source.kind, store.preprocessing)
-        grey = found.grey
+        inspection = Inspection(scan, source.kind, store.preprocessing)
+        found, grey = inspection.found, inspection.found.grey
         map_key = store.map_key(image, found.content, decoded.repairs + found.repairs)
         for name, path in store.map_paths(map_key).items():
             if not stored_record(path):
                 write_map(path, found.maps[name], key)
-        outcome |= {"map_key": map_key, "content": found.content, "measures": measures(found)}
-        outcome["fingerprints"] = fingerprints(scan, found)
+        path = store.morphometry_path(map_key)
+        if store.preprocessing.has_morphometry and not stored_record(path):
+            write_morphometry(path, inspection.morphometry())
+        outcome |= {"map_key": map_key, "content": found.content, "measures": inspection.measures}
+        outcome |= {"traits": inspection.traits, "fingerprints": fingerprints(scan, found)}
+        if folds := inspection.folds():
+            outcome["folds"] = folds
     except UnusableScanError as error:
         outcome["reason"] = str(error)
     write_inspection(store.inspection_path(outcome["inspection"]), outcome, picture(scan, grey))

@@ -9,6 +9,8 @@ import numpy as np
 from eigenage.config.channels import GREY
 from eigenage.config.preprocessing import Grid, Placement, Preprocessing
 from eigenage.errors import UnusableScanError
+from eigenage.imaging.registration.pose import find_pose, turned_upright
+from eigenage.imaging.registration.template import shipped_template
 from eigenage.imaging.resampling import resampled
 from eigenage.imaging.volume import Volume
 
@@ -21,7 +23,8 @@ DIRECTIONS = ("left to right", "back to front", "bottom to top")
 def placed_maps(maps: Mapping[str, Volume], preprocessing: Preprocessing) -> dict[str, Volume]:
     """As studies and saved models place a scan. Each map is cut to the box of its grey matter."""
     grid = preprocessing.grid
-    unplaced = _trimmed(maps[GREY], grid)
+    resized = _with_the_grids_voxels(maps, preprocessing)
+    unplaced = _trimmed(resized[GREY], grid)
     grey = _moved(unplaced, grid, preprocessing.placement)
     if grey.total_ml < MIN_SHARE_OF_GRID * prod(grey.full_shape) * grey.voxel_ml:
         raise UnusableScanError(
@@ -29,7 +32,7 @@ def placed_maps(maps: Mapping[str, Volume], preprocessing: Preprocessing) -> dic
             "header's voxel size"
         )
     return {GREY: grey} | {
-        name: replace(grey, values=_resized(maps[name], grid).full()[unplaced.box].copy("F"))
+        name: replace(grey, values=resized[name].full()[unplaced.box].copy("F"))
         for name in preprocessing.other_maps
     }
 
@@ -37,6 +40,19 @@ def placed_maps(maps: Mapping[str, Volume], preprocessing: Preprocessing) -> dic
 def place(grey: Volume, grid: Grid, placement: Placement = "padded") -> Volume:
     """A grey-matter map with the grid as its field of view."""
     return _moved(_trimmed(grey, grid), grid, placement)
+
+
+def _with_the_grids_voxels(
+    maps: Mapping[str, Volume], preprocessing: Preprocessing
+) -> dict[str, Volume]:
+    grid, grey = preprocessing.grid, maps[GREY]
+    if preprocessing.placement == "upright":
+        for axis in range(3):
+            _check_resampled_size(grey, grid, axis)
+        pose = find_pose(grey, shipped_template(preprocessing.methods["template"]))
+        if pose.is_trusted:
+            return {name: turned_upright(maps[name], grey, pose, grid.voxel_mm) for name in maps}
+    return {name: _resized(maps[name], grid) for name in maps}
 
 
 def _trimmed(grey: Volume, grid: Grid) -> Volume:

@@ -1,8 +1,9 @@
-"""A scan's files in the study's store: its maps, and its inspection."""
+"""A scan's files in the study's store: its maps, its morphometry and its inspection."""
 
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eigenage.imaging.volume import Volume
 from eigenage.store.compressed_arrays import read_compressed, write_compressed
@@ -35,6 +36,14 @@ def read_map(path: Path) -> Volume:
         tuple(record["full_shape"]),
         tuple(record["voxel_mm"]),
     )
+
+
+def write_morphometry(path: Path, features: NDArray[np.float16]) -> None:
+    write_arrays(path, {"features": features}, {})
+
+
+def read_morphometry(path: Path) -> NDArray[np.float16]:
+    return read_arrays(path)[0]["features"]
 
 
 def write_inspection(path: Path, outcome: Outcome, picture: bytes) -> None:

@@ -15,9 +15,9 @@ from eigenage.config.settings import Experiment, PredictorName, TrainingSettings
 lazy from eigenage.learning.network.hardware import tune_process  # it brings torch
 
 # For a network with two channels on the paper's grid.
-SCANS_A_SECOND = {"gpu": 717, "cpu": 40, "predicting": 100}
+SCANS_A_SECOND = {"gpu": 717, "cpu": 40, "predicting": 100, "morphometry": 50}
 CPU_STEP_MB_A_SCAN = 30
-RIDGE_MB_A_SCAN = 0.08
+RIDGE_MB_A_SCAN, MORPHOMETRY_MB_A_SCAN = 0.08, 0.2
 TRAINING_SHARE = 0.7
 
 
@@ -42,6 +42,11 @@ class Blueprint(NamedTuple):
     experiment: Experiment
     recipe: Recipe
     grid: Grid
+    template: int = 1  # its method
+
+    @property
+    def parts(self) -> list[Blueprint]:
+        return [self._replace(experiment=part) for part in self.experiment.parts]
 
     @property
     def kind(self) -> Kind:
@@ -63,6 +68,8 @@ class Kind(ABC):
     builder: str  # MODULE:FUNCTION, which makes the predictor from a blueprint and a seed
     noun: str  # for the report
     can_use_gpu = False
+    has_repeats = True  # it draws random numbers, so a fold has several members
+    holds_on_other_scanners = False
 
     @abstractmethod
     def training(self, blueprint: Blueprint, settings: TrainingSettings, scans: int) -> Effort:
@@ -110,7 +117,41 @@ class NetworkKind(Kind):
         tune_process(threads)
 
 
-KINDS: dict[PredictorName, Kind] = {"network": NetworkKind()}
+class MorphometryKind(Kind):
+    builder = "eigenage.learning.ridge.morphometry:MorphometryRidge"
+    noun = "ridge regression"
+    has_repeats = False
+    holds_on_other_scanners = True
+
+    def training(self, blueprint: Blueprint, settings: TrainingSettings, scans: int) -> Effort:
+        return Effort(MORPHOMETRY_MB_A_SCAN * scans, scans / SCANS_A_SECOND["morphometry"])
+
+    def predicting(self, blueprint: Blueprint, scans: int) -> Effort:
+        return Effort(MORPHOMETRY_MB_A_SCAN * scans / 2, scans / 1000)
+
+    def describe(self, settings: TrainingSettings, training_scans: Collection[int]) -> str:
+        return (
+            "for morphometry, on the training and validation sets together. Each T1 was registered "
+            "to eigenage's template. Its features were maps of fine edges, gradient and local "
+            "volume, at 4 mm, less the directions in which simulated scanners changed them most."
+        )
+
+
+class BlendKind(NetworkKind):
+    """Its members are put together from those of its parts, and need no `train` job."""
+
+    builder = "eigenage.learning.blend:Blend"
+
+    def predicting(self, blueprint: Blueprint, scans: int) -> Effort:
+        efforts = (part.kind.predicting(part, scans) for part in blueprint.parts)
+        return Effort(*map(sum, zip(*efforts, strict=True)))
+
+
+KINDS: dict[PredictorName, Kind] = {
+    "network": NetworkKind(),
+    "morphometry": MorphometryKind(),
+    "blend": BlendKind(),
+}
 
 
 def _cost(blueprint: Blueprint) -> float:

@@ -1,10 +1,10 @@
 """The plan of one member: its experiment, fold and repeat. A `train` job carries it out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from eigenage.cohort.designs import split_of
 from eigenage.config.channels import Channels
-from eigenage.config.settings import TrainingSettings
+from eigenage.config.settings import MORPHOMETRY, TrainingSettings
 from eigenage.learning.kinds import Blueprint, schedule
 from eigenage.store.files import digest
 
@@ -24,6 +24,14 @@ class MemberPlan:
     @property
     def channels(self) -> tuple[Channels, ...]:
         return self.blueprint.experiment.channels
+
+    @property
+    def parts(self) -> list[MemberPlan]:
+        """The members that are trained for it: itself, or those that it blends."""
+        return [
+            replace(self, blueprint=part, repeat=self.repeat * part.kind.has_repeats)
+            for part in self.blueprint.parts
+        ]
 
     @property
     def name(self) -> str:
@@ -46,6 +54,8 @@ class MemberPlan:
     @property
     def key(self) -> str:
         """Stands for all but the data. A member stays valid on another device."""
+        if self.blueprint.experiment.predictor == MORPHOMETRY:  # no setting of `training` moves it
+            return digest(TRAINING_VERSION, MORPHOMETRY, self.blueprint.template, self.start)
         settings = self.settings.model_dump(exclude={"device", "start_from"})
         settings |= self.blueprint.experiment.model_dump(
             include={"predictor"}

@@ -43,6 +43,8 @@ class TrainingJob(NamedTuple):
 
 class Predictor(ABC):
     uses_channels = True  # its experiment's. Otherwise its features hold no images
+    uses_morphometry = False
+    trains_on_validation = False  # then it is fitted on both sets, and given no other to validate
 
     @abstractmethod
     def fit(self, train: Features, validation: Features, job: TrainingJob) -> FitReport:
@@ -61,6 +63,10 @@ class Predictor(ABC):
     def sensitivity(self, scans: Features) -> list[Doubles]:
         """For each axis, how much each pixel matters, summed over the scans. It may have none."""
         return []
+
+    def weight_maps(self) -> dict[str, Doubles]:
+        """By name, any weights that form a volume in the template's space."""
+        return {}
 
     def forget_age_statistics(self) -> None:
         """Predict the same, with no weight that is the training ages' mean or SD."""

@@ -24,10 +24,14 @@ def build(blueprint: Blueprint, seed: int | None) -> ViewPredictor:
     # With no seed, no weights are drawn only to be replaced.
     with torch.device("meta" if seed is None else "cpu"):
         network = (StandardisedNetwork if blueprint.recipe.is_standardised else Network)(blueprint)
-        return Blend(network, ChannelRidge(blueprint)) if blueprint.recipe.has_ridge else network
+        return (
+            NetworkWithRidge(network, ChannelRidge(blueprint))
+            if blueprint.recipe.has_ridge
+            else network
+        )
 
 
-class Blend(ViewPredictor):
+class NetworkWithRidge(ViewPredictor):
     ridge_share: Tensor
 
     def __init__(self, network: ViewPredictor, ridge: ViewPredictor) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple
-from math import ceil, isnan
+from math import ceil, hypot, isnan
 from typing import Literal, TypedDict
 
 import numpy as np
@@ -15,6 +15,9 @@ from eigenage.store.files import digest
 COVERAGE_PERCENT = 90
 MIN_CONTROLS = 9  # the fewest among whom a 90% quantile exists
 CROSS_FITTING_PARTS = 10
+# How far morphometry's ages lie off on a new scanner. docs/accuracy.md gives the grounds.
+SITE_OFFSET_SD_YEARS = 7
+SDS_TO_COVER = 1.645
 
 Estimate = Literal["predicted_age", "gap", "corrected_gap"]
 
@@ -49,6 +52,25 @@ def calibrated(predicted: Doubles, ages: Doubles, fits_offset: bool = False) -> 
         gap_slope=slope,
         gap_intercept=gaps.mean() + offset - slope * ages.mean(),
     )
+
+
+def for_a_new_site(calibration: Calibration) -> Calibration:
+    """With an interval that also allows for an unknown offset."""
+    if calibration.half_width is None:
+        return calibration
+    is_calibrated = calibration.site_ages is not None  # then another site's offset is in it too
+    offsets = [SDS_TO_COVER * SITE_OFFSET_SD_YEARS] * (1 + is_calibrated)
+    half_width = round(hypot(calibration.half_width, *offsets), 1)
+    note = "widened for a scanner that the model doesn't know. " + (
+        "The age has the offset of the site that the model was calibrated for"
+        if is_calibrated
+        else "`eigenage calibrate` narrows it"
+    )
+    return calibration.model_copy(update={"half_width": half_width, "note": note})
+
+
+def without_an_interval(calibration: Calibration, why: str) -> Calibration:
+    return calibration.model_copy(update={"half_width": None, "note": f"no interval: {why}"})
 
 
 def estimates(calibration: Calibration, predicted: float, age: float) -> Estimates:

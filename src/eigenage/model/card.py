@@ -7,7 +7,14 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from eigenage.config.channels import other_maps
-from eigenage.config.preprocessing import METHODS, Grid, Placement, Preprocessing, Segmenter
+from eigenage.config.preprocessing import (
+    METHODS,
+    SHIPPED,
+    Grid,
+    Placement,
+    Preprocessing,
+    Segmenter,
+)
 from eigenage.config.recipes import RECIPES, RecipeName
 from eigenage.config.settings import Experiment, GridSettings
 from eigenage.errors import EigenageError
@@ -16,8 +23,9 @@ from eigenage.learning.kinds import Blueprint
 from eigenage.store.files import replacing
 from eigenage.store.layout import Store
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 CARD, WEIGHTS = "card.json", "weights.safetensors"
+STARTER = "starter"
 
 
 class Part(BaseModel):
@@ -36,6 +44,18 @@ class Calibration(Part):
     note: str = ""  # why there is no interval, or what it is worth
 
 
+class Scanner(Part):
+    """How one site's grey-matter maps look, as a normal distribution of their signatures."""
+
+    people: int
+    mean: list[float]
+    covariance: list[list[float]]
+    limit: float  # the Mahalanobis distance within which a scan is familiar
+    has_a_templates_box: bool
+    is_in_a_templates_space: bool
+    calibration: Calibration | None = None  # its own, once the card's is for a later site
+
+
 class Ages(Part):
     """In whole years, and the range in fives, so that none is somebody's age."""
 
@@ -45,6 +65,7 @@ class Ages(Part):
 
 class Card(Part):
     format: int = MODEL_FORMAT
+    about: list[str] = []  # for a person to read
     experiment: Experiment
     recipe: RecipeName
     members: int
@@ -55,6 +76,7 @@ class Card(Part):
     algorithm_versions: dict[str, int]  # its METHODS, and for the record the FIXES of its day
     training_ages: Ages
     known_scans: Annotated[list[Norms], Field(min_length=1)]  # of the cohort, and of each site
+    scanners: list[Scanner] = []  # with none, the model can't tell whether it knows a scanner
     calibration: Calibration
     test_metrics: dict[str, Any]
     site_metrics: dict[str, Any] | None = None
@@ -70,11 +92,21 @@ class Card(Part):
     def preprocessing(self) -> Preprocessing:
         grid, maps = Grid(self.grid.shape, self.grid.voxel_mm), other_maps(self.experiment.channels)
         methods = {step: self.algorithm_versions.get(step, 0) for step in METHODS}
-        return Preprocessing(self.segmenter, grid, self.placement, maps, methods)
+        return Preprocessing(
+            self.segmenter, grid, self.placement, maps, methods, self.experiment.uses_morphometry
+        )
 
     @property
     def blueprint(self) -> Blueprint:
-        return Blueprint(self.experiment, RECIPES[self.recipe], self.preprocessing.grid)
+        steps = self.preprocessing
+        return Blueprint(
+            self.experiment, RECIPES[self.recipe], steps.grid, steps.methods["template"]
+        )
+
+
+def model_folder(named: Path) -> Path:
+    """`starter` is the model that ships, unless a folder has that name."""
+    return SHIPPED / STARTER if named == Path(STARTER) and not named.is_dir() else named
 
 
 def read_card(folder: Path) -> Card:
@@ -83,7 +115,7 @@ def read_card(folder: Path) -> Card:
         content = json.loads(path.read_bytes())
         if content["format"] > MODEL_FORMAT:
             raise EigenageError(f"{folder} was saved by a newer eigenage. Upgrade to open it.")
-        return Card.model_validate(content)
+        return Card.model_validate(_migrated(content))
     except OSError as error:
         raise EigenageError(
             f"{folder} is not a saved model: can't read its {CARD}: {error.strerror}. A study's "
@@ -93,8 +125,15 @@ def read_card(folder: Path) -> Card:
         raise EigenageError(f"{path} is damaged. Copy the model again.") from None
 
 
+def _migrated(content: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 names no template. Its models use the first, and only to check a scan's pose."""
+    if content["format"] == 1:
+        content["algorithm_versions"]["template"] = 1
+    return content | {"format": MODEL_FORMAT}
+
+
 def check_has_methods(folder: Path, card: Card, segmenter: Segmenter) -> None:
-    for step in ("strip", segmenter, "project"):
+    for step in ("strip", segmenter, "project", "template"):
         if card.preprocessing.methods[step] not in METHODS[step]:
             raise EigenageError(
                 f"{folder} needs another version of the step `{step}`. Open it with eigenage "

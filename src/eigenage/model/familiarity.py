@@ -37,17 +37,17 @@ def known_scans(scans: Sequence[Scan], measures: Mapping[str, Measures]) -> list
     return [everyones, *(norms for norms in sites if norms and norms != everyones)]
 
 
-def unfamiliar(
+def unusual(
     measures: Measures,
     age: float,
     predicted_age: float,
     ranges: Mapping[str, tuple[int, int]],
     known: Sequence[Norms],
-) -> str:
-    """A scan need only be like one known cohort's."""
+) -> list[str]:
+    """Its flags. A scan need only be like one known cohort's."""
     texts = [flag.text for flag in min((flags_against(n, measures) for n in known), key=len)]
     ages = {"age": age, "predicted age": predicted_age}
     for (whose, (low, high)), (name, years) in product(ranges.items(), ages.items()):
         if not (isnan(years) or low <= years <= high):
             texts.append(f"{name} outside the {whose} range of {low} to {high}")
-    return "; ".join(texts)
+    return texts

@@ -1,4 +1,4 @@
-"""A study that starts from a saved model must have its grid, channels and recipe."""
+"""A study that starts from a saved model must have its grid, placement, channels and recipe."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,7 +19,7 @@ class Start(NamedTuple):
 
 
 def config_and_start(settings: Mapping[str, Any], path: Path) -> tuple[Config, Start | None]:
-    """The model's grid, channels and recipe stand in for any that the settings leave out."""
+    """The model's own settings stand in for any of them that the config leaves open."""
     config = check_config(settings, path)
     if not config.training.start_from:
         return config, None
@@ -30,19 +30,26 @@ def config_and_start(settings: Mapping[str, Any], path: Path) -> tuple[Config, S
             "overwritten. Fine-tune it in a new study."
         )
     card = read_card(folder)
+    if len(card.experiment.parts) > 1:
+        raise EigenageError(
+            f"training.start_from: {folder} is a blend, which can't be fine-tuned. Start from the "
+            "model of one of its parts."
+        )
     implied = {
+        "placement": card.placement,
         "grid": card.grid.model_dump(),
         "experiments": [card.experiment.model_dump(mode="json")],
     }
     training = {"recipe": card.recipe, **settings["training"]}
-    config = check_config({**implied, **settings, "training": training}, path)
+    chosen = {key: value for key, value in settings.items() if not _is_auto(key, value)}
+    config = check_config({**implied, **chosen, "training": training}, path)
     needs = {
         f"grid: {{shape: {list(card.grid.shape)}, voxel_mm: {card.grid.voxel_mm:g}}}": (
             config.grid == card.grid
         ),
+        f"placement: {card.placement}": config.placement == card.placement,
         f"experiments: [{card.experiment.name}]": all(
-            (each.channels, each.predictor) == (card.experiment.channels, card.experiment.predictor)
-            for each in config.experiments
+            map(card.experiment.is_like, config.experiments)
         ),
         f"training.recipe: {card.recipe}": config.training.recipe == card.recipe,
     }
@@ -52,3 +59,7 @@ def config_and_start(settings: Mapping[str, Any], path: Path) -> tuple[Config, S
         )
     check_has_methods(folder, card, config.segmenter)
     return config, Start(folder, card)
+
+
+def _is_auto(key: str, value: object) -> bool:
+    return key in ("placement", "experiments") and str(value).lower() == "auto"

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
+from eigenage.cohort.scan import Row
 from eigenage.config.channels import AXES, Axis, Channels
 from eigenage.gathering.screening import Screening, screen
 from eigenage.planning.study import Study
-from eigenage.store.files import digest
+from eigenage.store.files import digest, read_record
 from eigenage.store.receipts import LOGS, Receipt, file_digest, receipt_path
 
 COHORT = Path("work/cohort.json")
 SPLIT = "work/folds/{split}.json"
 # Raise when a change alters what qc, gather, evaluate or results write: studies then redo them.
-TABLES_VERSION = 5
+TABLES_VERSION = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ class Jobs:
     def gather(self) -> Job:
         config, start = self.config, self.study.start and self.study.start.card.weights_sha256
         settings = (config.channels_in_use, config.max_excluded_share, config.repeats, start)
-        return Job("gather", settings, ["qc"])
+        return Job("gather", (settings, self.study.store.preprocessing.has_morphometry), ["qc"])
 
     def train(self, experiment: str, member: str) -> Job:
         plan = self.study.member(experiment, member)
@@ -75,7 +76,8 @@ class Jobs:
         return Job(f"train/{experiment}/{member}", plan.key, ["gather"], [split])
 
     def evaluate(self, experiment: str) -> Job:
-        after = [f"train/{experiment}/{member}" for member in self.study.members(experiment)]
+        parts = self.config.trained_for(self.study.experiments[experiment])
+        after = [f"train/{p.name}/{member}" for p in parts for member in self.study.members(p.name)]
         reads = [COHORT, *map(receipt_path, after)]
         return Job(f"evaluate/{experiment}", TABLES_VERSION, after, reads)
 
@@ -87,8 +89,12 @@ class Jobs:
         )
 
     def screening(self) -> Screening:
-        """Once all scans have been projected."""
-        return screen(self.study.rows, self.qc().earlier_receipts)
+        """Once `qc` is done."""
+        return self._without_same_brains(screen(self.study.rows, self.qc().earlier_receipts))
+
+    def screening_so_far(self, rows: Sequence[Row], done: Survey) -> Screening:
+        screening = screen(rows, [job.path for job in finished(done["project"])])
+        return self._without_same_brains(screening) if finished(done["qc"]) else screening
 
     def survey(self) -> Survey:
         """A job is done if its receipt holds, and the jobs that it comes after are done."""
@@ -104,6 +110,10 @@ class Jobs:
 
         is_done("results")
         return done
+
+    def _without_same_brains(self, screening: Screening) -> Screening:
+        """Only `qc` looks for them, since that takes numba."""
+        return screening.without(read_record(self.qc().path)["same_brains"])
 
     @cached_property
     def _stored_channels(self) -> dict[Axis, Channels]:

@@ -15,6 +15,7 @@ START_MINUTES = 10
 MARGIN = 2
 SECONDS_TO_SEGMENT = {"builtin": 2, "fsl": 150}
 SECONDS_TO_STRIP = 10
+SECONDS_TO_REGISTER = 1
 SECONDS_TO_PROJECT = 0.5
 SECONDS_TO_OPEN_THREE_FILES = 0.05
 DISK_BYTES_A_SECOND = 100e6
@@ -22,6 +23,7 @@ DISK_BYTES_A_SECOND = 100e6
 MAP_BYTES, IMAGE_BYTES = 0.7e6, 45e3
 COMPRESSED_SHARE = 0.7
 MEMBER_BYTES = 8e6
+MORPHOMETRY_BYTES = 44e3
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Needs:
 
     def segment(self, batch: str) -> Need:
         # Whether a scan is a whole head is known only once it has been read.
-        seconds = SECONDS_TO_SEGMENT[self.config.segmenter] + SECONDS_TO_STRIP
+        seconds = SECONDS_TO_SEGMENT[self.config.segmenter] + SECONDS_TO_STRIP + SECONDS_TO_REGISTER
         return Need(3000, len(self.study.batches[batch]) * seconds)
 
     def project(self, axis: str, batch: str) -> Need:
@@ -78,7 +80,8 @@ class Needs:
         stored = self._image_bytes(tuple(self.config.stored_channels.values())) * COMPRESSED_SHARE
         gathered = self._image_bytes(self.config.channels_in_use)
         members = len(self.study.experiments) * self.members * MEMBER_BYTES
-        return self.scans * MAP_BYTES + stored + gathered + members
+        morphometry = 2 * MORPHOMETRY_BYTES * self.study.store.preprocessing.has_morphometry
+        return self.scans * (MAP_BYTES + morphometry) + stored + gathered + members
 
     def _image_bytes(self, channels: tuple[Channels, ...]) -> float:
         return self.scans * sum(map(len, channels)) * IMAGE_BYTES / self.grid.voxel_mm**2

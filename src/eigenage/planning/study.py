@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -11,13 +12,14 @@ from eigenage.cohort.batches import Batch, make_batches
 from eigenage.cohort.designs import DESIGNS, Design
 from eigenage.cohort.people.exclusions import check_excluded_share
 from eigenage.cohort.people.groups import check_groups, with_controls_marked
-from eigenage.cohort.scan import Row
+from eigenage.cohort.scan import Row, count_people
 from eigenage.cohort.source import Source
 from eigenage.cohort.subjects import Reading, read_cohort
 from eigenage.cohort.tables.values import users_path
-from eigenage.config.file import read_settings
+from eigenage.config.file import check_config, read_settings
 from eigenage.config.preprocessing import ScanKind
 from eigenage.config.recipes import RECIPES
+from eigenage.config.settings import KFOLD_UNDER, MORPHOMETRY, USUAL_NETWORKS
 from eigenage.errors import EigenageError, UnusableScanError
 from eigenage.imaging.tissues.fsl_path import find_fast, fsl_environment
 from eigenage.learning.kinds import Blueprint
@@ -32,17 +34,26 @@ FROZEN = Path("work/frozen-study.pickle")
 class Study:
     """Made from a config's settings and its path. The working directory is the study's folder."""
 
-    def __init__(self, settings: Mapping[str, Any], config_path: str | Path) -> None:
+    def __init__(
+        self, settings: Mapping[str, Any], config_path: str | Path, reading: Reading | None = None
+    ) -> None:
+        """`reading` is the cohort, if it has been read already."""
         path = Path(config_path).absolute()
         read_settings(path)  # Snakemake let any repeated key pass
         self.config, self.start = config_and_start(settings, path)
         self._folder = path.parent.resolve()  # its spelling would get into the batches' stamps
         self.subjects = users_path(self.config.subjects, self._folder)
+        if reading:
+            self.reading = reading
+        self.chosen_by_auto = self._choices_for_the_cohort()
+        self.config = check_config(dict(self.config) | self.chosen_by_auto, path)
         preprocessing = self.config.preprocessing
         if self.start:  # its members need the channels that they learnt from
             preprocessing = replace(preprocessing, methods=self.start.card.preprocessing.methods)
         self.store = Store(Path("work/store"), preprocessing)
         self.experiments = {experiment.name: experiment for experiment in self.config.experiments}
+        parts = (part for each in self.config.experiments for part in self.config.trained_for(each))
+        self._with_parts = self.experiments | {part.name: part for part in parts}
 
     @cached_property
     def reading(self) -> Reading:
@@ -67,7 +78,7 @@ class Study:
         """Each changes when the batch's files, or what is done to them, may have changed."""
         steps = self.store.preprocessing
         settings = {
-            kind: digest(steps.inspection_settings(kind), *steps.other_maps)
+            kind: digest(steps.inspection_settings(kind), *steps.made_from_a_t1)
             for kind in get_args(ScanKind)
         }
         return {
@@ -76,18 +87,26 @@ class Study:
         }
 
     def blueprint(self, experiment: str) -> Blueprint:
-        recipe = RECIPES[self.config.training.recipe]
-        return Blueprint(self.experiments[experiment], recipe, self.store.preprocessing.grid)
+        recipe, steps = RECIPES[self.config.training.recipe], self.store.preprocessing
+        return Blueprint(
+            self._with_parts[experiment], recipe, steps.grid, steps.methods["template"]
+        )
 
     def members(self, experiment: str) -> dict[str, MemberPlan]:
         """By name."""
+        has_repeats = self.blueprint(experiment).kind.has_repeats
+        return {
+            plan.name: plan for plan in self.plans(experiment) if has_repeats or not plan.repeat
+        }
+
+    def plans(self, experiment: str) -> list[MemberPlan]:
+        """One for each fold and repeat."""
         shared = self.blueprint(experiment), self.config.training, self.config.seed
         start = self.start.card.weights_sha256 if self.start else None
-        plans = (
+        return [
             MemberPlan(*shared, repeat, fold if self.design.tests_everyone else None, start)
             for fold, repeat in self.design.members
-        )
-        return {plan.name: plan for plan in plans}
+        ]
 
     def member(self, experiment: str, member: str) -> MemberPlan:
         return self.members(experiment)[member]
@@ -124,6 +143,24 @@ class Study:
             sources = (source for name in batches for source in self.batches[name].values())
             if any(map(self._needs_segmenting, sources)):
                 raise
+
+    def _choices_for_the_cohort(self) -> dict[str, Any]:
+        """For each setting that is `auto`, what that comes to."""
+        config, choices = self.config, dict[str, Any]()
+        if config.experiments and config.design != "auto":
+            return choices
+        scans = [row.scan for row in self.rows if row.scan]
+        if not config.experiments:
+            has_t1s = all(scan.source.kind == "t1" for scan in scans)
+            choices["experiments"] = [*[MORPHOMETRY] * has_t1s, *USUAL_NETWORKS]
+        if config.design == "auto":
+            is_small = count_people(scan for scan in scans if scan.is_control) < KFOLD_UNDER
+            choices["design"] = "holdout"
+            with suppress(EigenageError):  # a split column, or too few people for every fold
+                if is_small:
+                    DESIGNS["kfold"].for_cohort(config, scans).check(self.rows)
+                    choices["design"] = "kfold"
+        return choices
 
     def _check_groups(self) -> None:
         check_groups(self.rows, self.reading.columns.labels, self.config.control_group)

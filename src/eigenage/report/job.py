@@ -17,8 +17,9 @@ from eigenage.evaluation.results import RESULT_COLUMNS, guessing_mae, results_ta
 from eigenage.learning.plan import MemberPlan
 from eigenage.model.card import CARD
 from eigenage.report.page import write_report, write_scatter
+from eigenage.report.subgroups import SUBGROUP_COLUMNS, subgroup_rows
 from eigenage.report.summary import closing_summary
-from eigenage.store.files import read_record
+from eigenage.store.files import Record, read_record
 from eigenage.store.results_folder import MODELS, publish
 from eigenage.store.spreadsheet import write_csv
 
@@ -41,25 +42,29 @@ def publish_results(
     whole_table = results_table(experiments, study.config.ensemble_names, simple, tested)
     table, guessing = shared_table(whole_table, first.test_people), guessing_mae(whole_table)
 
+    subgroups: list[Record] = []
+
     def ensembles(folder: Path) -> Iterator[Ensemble]:
         """Each is saved as it goes by, so that only one's predictions are in memory."""
         for name, members in experiments.items():
             ensemble = first if name == first.name else Ensemble(name, members, study)
             save_model(folder / "models" / name, ensemble, study, guessing)
+            subgroups.extend(subgroup_rows(name, ensemble.by_set["test"]))
             yield ensemble
 
     def write(folder: Path) -> None:
         write_predictions(folder / "people/predictions.csv", ensembles(folder))
         write_scatter(folder / "people/scatter.html", first)
         _write_table(folder, "results.csv", RESULT_COLUMNS, table, whole_table)
+        if subgroups:
+            write_csv(folder / "tables/subgroups.csv", SUBGROUP_COLUMNS, subgroups)
         for name, members in experiments.items():
             curves = shared_curves(members, study.fewest_people)
             for member, curve in zip(members, curves, strict=True):
                 if whole := member["fit"]["curve"]:
                     file = f"curves/{name}/{member['name']}.csv"
                     _write_table(folder, file, CURVE_COLUMNS, curve, whole)
-        saliency = evaluations[first.name]["saliency"]
-        write_report(folder / "report.html", study, table, first, saliency, guessing)
+        write_report(folder / "report.html", study, table, first, evaluations, guessing)
 
     files = publish("results", write)
     print(closing_summary(table, study.screening.rows, first, guessing))

@@ -1,7 +1,7 @@
 """report.html, which may be shared, and the scatter plot, which may not."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ from eigenage.cohort.people.exclusions import cause_of
 from eigenage.cohort.scan import Row
 from eigenage.evaluation.ensemble import Ensemble, FinishedStudy, Prediction
 from eigenage.evaluation.export import software_versions
-from eigenage.evaluation.members import ScoredScans, shared_curves
+from eigenage.evaluation.members import Evaluation, Members, ScoredScans, shared_curves
 from eigenage.evaluation.results import ResultRow
 from eigenage.evaluation.statistics import bootstrap_intervals
 from eigenage.learning.kinds import KINDS
@@ -19,9 +19,10 @@ from eigenage.model.metrics import metrics
 from eigenage.privacy import is_enough, shareable
 from eigenage.report import plots
 from eigenage.report.patients import covariate_names, group_differences
-from eigenage.report.pictures import average_channels, saliency_pictures
+from eigenage.report.pictures import average_channels, saliency_pictures, weight_pictures
 from eigenage.report.published import published_mae
 from eigenage.report.retest import reliability
+from eigenage.report.sites import site_effects
 from eigenage.report.subgroups import error_tables, people
 from eigenage.report.summary import verdict
 from eigenage.store.files import Record
@@ -35,11 +36,16 @@ def write_report(
     study: FinishedStudy,
     table: Sequence[ResultRow],
     ensemble: Ensemble,
-    saliency: Sequence[Sequence[Sequence[int]]],
+    evaluations: Mapping[str, Evaluation],
     guessing: float,
 ) -> None:
     """`table` holds only what may be shared. `guessing` is the MAE of guessing the mean age."""
     tested, applied = ensemble.by_set["test"], ensemble.by_set["applied"]
+    members = {name: each["members"] for name, each in evaluations.items()}
+    # The charts and pictures of training are of the first experiment that has any.
+    with_curves = (each for each in members.values() if each[0]["fit"]["curve"])
+    saliency = {name: saliency_pictures(each["saliency"]) for name, each in evaluations.items()}
+    weights = next(filter(None, (each["weights"] for each in evaluations.values())), {})
     write_page(
         path,
         "report.html",
@@ -52,18 +58,22 @@ def write_report(
         baselines={row["experiment"]: row["mae"] for row in table if row["kind"] == "baseline"},
         age_charts=plots.age_charts(tested),
         training_charts=[
-            plots.channel_chart(table, study.experiments),
-            *plots.learning_charts(shared_curves(ensemble.members, study.fewest_people)),
+            *plots.channel_charts(table, study.experiments),
+            *plots.learning_charts(shared_curves(next(with_curves, []), study.fewest_people)),
         ],
         error_tables=error_tables(tested),
+        sites=site_effects(tested),
         has_patients=bool(applied),
         groups=group_differences(tested, applied, study.config.control_group),
         covariates=covariate_names([*tested, *applied]),
         retest=reliability(tested),
         left_out=_left_out(study.screening.rows),
-        channels=average_channels(study.training_scans, study.screening, study.store),
-        saliency=saliency_pictures(saliency),
-        run=_what_ran(study, ensemble),
+        channels=average_channels(study.training_scans, study.screening, study.store)
+        if any(study.config.channels_in_use)
+        else {},
+        saliency=next((item for item in saliency.items() if item[1]), None),
+        weights=weight_pictures(weights) if is_enough(study.fewest_people["train"]) else {},
+        run=_what_ran(study, members),
     )
 
 
@@ -105,10 +115,12 @@ def _left_out(rows: Sequence[Row]) -> dict[str, int]:
     return dict(counts.most_common())
 
 
-def _what_ran(study: FinishedStudy, ensemble: Ensemble) -> Record:
-    scans, members = study.scans, ensemble.members
-    kinds = dict.fromkeys(KINDS[each.predictor] for each in study.config.experiments)
-    sizes = [member["n_train"] for member in members]
+def _what_ran(study: FinishedStudy, by_experiment: Mapping[str, Members]) -> Record:
+    scans, config = study.scans, study.config
+    members = [member for each in by_experiment.values() for member in each]
+    parts = [part for each in config.experiments for part in each.parts]
+    splits = study.design.trained_splits
+    sizes = [len(study.cohort.rows(split, "train")) for split in splits]
     return {
         "scans": len(scans),
         "people": len({scan.identity.person for scan in scans}),
@@ -116,7 +128,16 @@ def _what_ran(study: FinishedStudy, ensemble: Ensemble) -> Record:
         "inputs": {study.screening.outcomes[scan.key]["content"] for scan in scans},
         "has_split_column": any(scan.fixed_split for scan in scans),
         "placement": study.store.preprocessing.placement,
-        "predictors": {kind.noun: kind.describe(study.config.training, sizes) for kind in kinds},
+        "predictors": [
+            (
+                config.repeats if kind.has_repeats else 1,
+                kind.noun,
+                kind.describe(config.training, sizes),
+            )
+            for kind in dict.fromkeys(KINDS[part.predictor] for part in parts)
+        ],
+        "projected": [each.name for each in config.experiments if any(each.channels)],
+        "has_blend": len(parts) > len(config.experiments),
         "trained_on": sorted({member["fit"].get("trained_on", "") for member in members} - {""}),
         "is_fine_tuned": bool(study.start),
         "software": software_versions(),

@@ -21,10 +21,10 @@ def group_differences(
     controls: Sequence[Prediction], others: Sequence[Prediction], control_groups: Sequence[str]
 ) -> list[Record]:
     """One scan a person. A row has no `difference` if the group's effect can't be told apart."""
-    controls, groups = _firsts(controls), defaultdict(list)
+    controls, groups = firsts(controls), defaultdict(list)
     # Someone who was a control at first counts from their first scan as a patient.
     patients = [p for p in others if not is_control_label(p.scan.group or "", control_groups)]
-    for each in _firsts(patients):
+    for each in firsts(patients):
         groups[each.scan.group or "not given"].append(each)
     rows: list[Record] = [
         {"name": name, "people": len(group)} | _adjusted_difference(controls, group)
@@ -43,7 +43,7 @@ def covariate_names(everyone: Sequence[Prediction]) -> list[str]:
     return ["age", "its square", *varying]
 
 
-def _firsts(predictions: Sequence[Prediction]) -> list[Prediction]:
+def firsts(predictions: Sequence[Prediction]) -> list[Prediction]:
     return [predictions[n] for n in first_scans([each.scan for each in predictions])]
 
 

@@ -1,8 +1,8 @@
-"""Pictures of the whole cohort: its average channels, and the networks' saliency."""
+"""Pictures of the whole cohort: its average channels, the networks' saliency, and ridge weights."""
 
 import io
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -49,6 +49,13 @@ def average_channels(
 def saliency_pictures(images: Sequence[Sequence[Sequence[int]]]) -> list[str]:
     has_any = any(np.any(image) for image in images)
     return [_png(np.divide(image, 255), HEAT) for image in images] if has_any else []
+
+
+def weight_pictures(maps: Mapping[str, Sequence[Sequence[Sequence[int]]]]) -> dict[str, list[str]]:
+    return {
+        name: [_png((np.divide(image, 127) + 1) / 2, SIGNED) for image in images]
+        for name, images in maps.items()
+    }
 
 
 def _png(shares: ArrayLike, colours: Sequence[tuple[int, int, int]]) -> str:

@@ -50,21 +50,27 @@ def age_charts(tested: Sequence[Prediction]) -> list[Chart]:
     ]
 
 
-def channel_chart(table: Sequence[ResultRow], experiments: Mapping[str, Experiment]) -> Chart:
+def channel_charts(
+    table: Sequence[ResultRow], experiments: Mapping[str, Experiment]
+) -> list[Chart]:
     """As the paper's Figure 5: the first k channels of a family together, and the k-th alone."""
     lines: dict[str, list[tuple[int, float, float]]] = defaultdict(list)
     for row in (row for row in table if row["kind"] == "single"):
         for name, k in _places(experiments[row["experiment"]]):
             lines[name].append((k, row["mae"], row.get("mae_sd", 0)))
+    if not lines:
+        return []
     series = [Series(name, *zip(*sorted(points), strict=True)) for name, points in lines.items()]  # type: ignore[arg-type]
     ks = [k for each in series for k in each.x]
     ridge = next(row["mae"] for row in table if row["experiment"] == "tissue-ridge")
     guide = Series("tissue-ridge", [min(ks) - 1, max(ks) + 1], [ridge] * 2, style="guide")
-    return Chart("Error against channels", "k", "MAE of one network (years)", [guide, *series])
+    return [Chart("Error against channels", "k", "MAE of one network (years)", [guide, *series])]
 
 
 def _places(experiment: Experiment) -> list[tuple[str, int]]:
     """The lines that it lies on, and where."""
+    if experiment.uses_morphometry:
+        return []
     channels, places = experiment.shared_channels, []
     for family in ("eigen", "moment"):
         for k, channel in enumerate(names := family_channels(family), start=1):

@@ -11,6 +11,8 @@ from eigenage.model.metrics import coverage
 from eigenage.privacy import is_enough, with_small_cells_merged
 from eigenage.store.files import Record
 
+SUBGROUP_COLUMNS = ("experiment", "by", "name", "people", "mae", "mean_gap", "coverage")
+
 Cells = dict[str, list[Prediction]]
 
 
@@ -54,6 +56,15 @@ def error_tables(tested: Sequence[Prediction]) -> dict[str, list[Record]]:
         for title, cells in tables.items()
         if len(cells) > 1
     }
+
+
+def subgroup_rows(experiment: str, tested: Sequence[Prediction]) -> list[Record]:
+    """The same tables, as rows of subgroups.csv."""
+    return [
+        row | {"experiment": experiment, "by": title.lower(), "mean_gap": row["gap"]}
+        for title, rows in error_tables(tested).items()
+        for row in rows
+    ]
 
 
 def _errors(cell: Sequence[Prediction]) -> Record:

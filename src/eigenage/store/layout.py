@@ -42,7 +42,7 @@ class Store:
     def finished_inspection(self, image: str, kind: ScanKind) -> Outcome | None:
         """Its outcome, if the image was accepted and its maps are still whole."""
         record = stored_record(self.inspection_path(self.inspection_key(image, kind))) or {}
-        maps = self.map_paths(record["map_key"]).values() if "map_key" in record else ()
+        maps = self.scan_files(record["map_key"]) if "map_key" in record else ()
         return cast(Outcome, record) if maps and all(map(stored_record, maps)) else None
 
     def map_key(self, image: str, content: Content, repairs: Repairs = ()) -> str:
@@ -55,6 +55,14 @@ class Store:
         return {
             name: self._scan_file(map_key, end) for name, end in ({GREY: "map"} | others).items()
         }
+
+    def morphometry_path(self, map_key: str) -> Path:
+        return self._scan_file(map_key, f"morphometry-{self.preprocessing.methods['template']}")
+
+    def scan_files(self, map_key: str) -> list[Path]:
+        """All that the `segment` job makes of an image that it accepts."""
+        morphometry = [self.morphometry_path(map_key)] * self.preprocessing.has_morphometry
+        return [*self.map_paths(map_key).values(), *morphometry]
 
     def grey_maps(self) -> Iterator[Path]:
         return self.scans.glob("*/[!.]*.map.safetensors")

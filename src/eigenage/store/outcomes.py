@@ -11,6 +11,14 @@ Box = Sequence[int]  # top, left, rows and columns of the brain in an image
 Measures = dict[str, float]  # by their column in qc.csv
 
 
+class Traits(TypedDict):
+    """What tells one scanner's scans from another's."""
+
+    signature: list[float]  # the grey fraction in each of the template's regions
+    size: float  # the brain's volume over the template's
+    has_a_templates_box: bool
+
+
 class Outcome(TypedDict, total=False):
     reason: str  # why the scan can't be used
     inspection: str  # the key of its picture, if the file showed an image
@@ -19,6 +27,8 @@ class Outcome(TypedDict, total=False):
     content: Content
     measures: Measures
     fingerprints: list[str]
+    folds: str  # a fingerprint that outlasts resampling, if the scan is fine enough
+    traits: Traits
     # From `project`.
     sagittal: Box
     coronal: Box

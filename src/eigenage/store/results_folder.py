@@ -17,7 +17,12 @@ LEDGER = RESULTS / ".written"
 # For each job that writes results: its files whose names differ from run to run.
 VARYING_FILES = {
     "qc": ("people/qc-*.html",),
-    "results": ("curves/*/*.csv", "people/curves/*/*.csv", "people/results.csv"),
+    "results": (
+        "curves/*/*.csv",
+        "people/curves/*/*.csv",
+        "people/results.csv",
+        "tables/subgroups.csv",
+    ),
 }
 SECONDS_TO_TOUCH = 1  # after a job, Snakemake touches its receipt and then its other files
 

@@ -31,7 +31,13 @@ def clamped(volume: Volume) -> Volume:
             "0 to 1 are needed. A T1 goes under t1"
         )
     grey = volume.with_values(np.clip(values, 0, 1))
-    if (anatomy := examine(grey)) and anatomy.core > MAX_CORE_OF_A_MAP and anatomy.has_dark_centre:
+    anatomy = examine(grey)
+    if (
+        anatomy
+        and anatomy.core > MAX_CORE_OF_A_MAP
+        and anatomy.has_dark_centre
+        and _is_graded(grey)
+    ):
         raise _white_matter()
     return grey
 
@@ -47,7 +53,7 @@ def checked_tissue(volume: Volume) -> dict[str, float]:
 
 
 def check_is_a_brains_map(grey: Volume) -> None:
-    if not ((grey.values > 0) & (grey.values < 1)).any():
+    if not _is_graded(grey):
         raise UnusableScanError(
             "not a grey-matter map: it has one value, like a mask. Give tissue fractions"
         )
@@ -56,6 +62,10 @@ def check_is_a_brains_map(grey: Volume) -> None:
             f"not a grey-matter map: it adds up to {grey.total_ml:,.0f} ml. Check its background"
         )
     check_is_whole(grey)
+
+
+def _is_graded(grey: Volume) -> bool:
+    return bool(((grey.values > 0) & (grey.values < 1)).any())
 
 
 def _checked_overshoot(values: Floats) -> float:

@@ -31,6 +31,7 @@ class Segmentation(NamedTuple):
     checked: Measures  # what the checks of this kind of image measured
     tissue_ml: Mapping[str, float] = {}  # a ready map tells nothing of the other tissues
     repairs: Repairs = ()
+    t1: Volume | None = None  # stripped and standardised
 
     @property
     def grey(self) -> Volume:
@@ -41,8 +42,11 @@ def segmentation(volume: Volume, kind: ScanKind, preprocessing: Preprocessing) -
     """Segment a T1, stripping it first if need be, or check a ready map."""
     segmenter, methods = preprocessing.segmenter, preprocessing.methods
     if kind == "gm":
-        if names := ", ".join(preprocessing.other_maps):
-            raise UnusableScanError(f"only a grey-matter map: {names} needs a T1. Give the T1")
+        if names := ", ".join(preprocessing.made_from_a_t1):
+            raise UnusableScanError(
+                f"only a grey-matter map: {names} needs a T1. Give the T1, and set "
+                "inputs.ready_maps to false or pass --no-ready-maps"
+            )
         grey = clamped(volume)
         check_is_a_brains_map(grey)
         return Segmentation({GREY: grey}, "gm", checked_tissue(volume))
@@ -53,7 +57,7 @@ def segmentation(volume: Volume, kind: ScanKind, preprocessing: Preprocessing) -
     if (anatomy := examine(maps[GREY])) and anatomy.rise > MAX_RISE_OF_OUR_MAP:
         raise UnusableScanError(OTHER_CONTRAST)
     checked = brain.contrasts | brain.checks.defects(maps[GREY])
-    return Segmentation(maps, brain.content, checked, tissues.ml, brain.repairs)
+    return Segmentation(maps, brain.content, checked, tissues.ml, brain.repairs, brain.t1)
 
 
 def ready_map(volume: Volume) -> Volume:

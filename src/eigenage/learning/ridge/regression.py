@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.sparse.linalg import LinearOperator, lsmr
 
 from eigenage.gathering.features import Features
 from eigenage.imaging.volume import Doubles
@@ -14,10 +15,14 @@ from eigenage.learning.predictor import FitReport, Predictor, TrainingJob, Weigh
 # As a share of a scan's squared distance from the mean scan. It stands for noise over signal, so it
 # suits any number of scans, and needs none of them to choose it.
 PENALTY = 0.03
+MAX_GRAM_SIDE = 6000
+TOLERANCE = 1e-6
 
 
 def fit_ridge(features: NDArray[Any], ages: NDArray[Any]) -> tuple[NDArray[np.float64], float]:
     """The weight of each feature, and the intercept."""
+    if min(features.shape) > MAX_GRAM_SIDE:
+        return _fitted_by_steps(features, ages)
     varies = np.ptp(features, axis=0) > 0  # most pixels are background in every scan
     centred = features[:, varies].astype(np.float64)
     means, targets = centred.mean(axis=0), ages - ages.mean(dtype=np.float64)
@@ -31,6 +36,22 @@ def fit_ridge(features: NDArray[Any], ages: NDArray[Any]) -> tuple[NDArray[np.fl
     else:
         weights[varies] = np.linalg.solve(gram, centred.T @ targets)
     return weights, float(ages.mean(dtype=np.float64) - means @ weights[varies])
+
+
+def _fitted_by_steps(features: NDArray[Any], ages: NDArray[Any]) -> tuple[Doubles, float]:
+    """The same without a Gram matrix, whose cost grows with the cube of its side."""
+    centred = features.astype(np.float32)
+    means, mean_age = centred.mean(axis=0, dtype=np.float64), ages.mean(dtype=np.float64)
+    centred -= means.astype(np.float32)
+    penalty = PENALTY * np.einsum("ij,ij->i", centred, centred).mean(dtype=np.float64)
+    product = LinearOperator(
+        centred.shape,
+        matvec=lambda weights: (centred @ weights.astype(np.float32)).astype(np.float64),
+        rmatvec=lambda errors: (errors.astype(np.float32) @ centred).astype(np.float64),
+        dtype=np.float64,
+    )
+    weights = lsmr(product, ages - mean_age, penalty**0.5, TOLERANCE, TOLERANCE)[0]
+    return weights, float(mean_age - means @ weights)
 
 
 class TissueRidge(Predictor):

@@ -46,6 +46,7 @@ def describe_cohort(study: Study, rows: Sequence[Row]) -> Iterator[str]:
     yield from _groups(rows, study.config.control_group)
     if alike := _spellings(rows):
         yield f"Ids that may be one person's, and so share a set: {_listed(alike, '; ')}"
+    yield f"Design: {study.config.design}. Experiments: {_listed(study.experiments)}."
     yield from map(str, study.reading.withdrawals)
     yield f"{len(rows) - len(scans):,} rows are left out."
     yield from describe_causes(rows, SHOWN).splitlines()

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from eigenage.cohort.designs import SETS
-from eigenage.gathering.screening import screen
 from eigenage.planning.jobs import Jobs, Survey, finished
 from eigenage.planning.needs import Needs
 from eigenage.planning.study import Study
@@ -15,9 +14,8 @@ from eigenage.progress import amount, duration
 
 def forecast(study: Study, conda: bool) -> Iterator[str]:
     """Yield lines, and then raise what would stop the study. With `conda`, jobs bring FSL."""
-    done = Jobs(study).survey()
-    projected = [job.path for job in finished(done["project"])]
-    screening = screen(with_files_checked(study.rows), projected)
+    done = (jobs := Jobs(study)).survey()
+    screening = jobs.screening_so_far(with_files_checked(study.rows), done)
     rows = screening.rows
 
     yield from describe_cohort(study, rows)

@@ -143,6 +143,7 @@ class Removal:
             yield from filter(self.ledger.is_ours, _matching(PEOPLE, RESULTS_ABOUT_PEOPLE))
         if not finished(done["qc"]):
             yield from filter(self.ledger.is_ours, _matching(PEOPLE, QC_PAGES))
+            yield from (job.path for job in done["qc"])  # it names scans that show one brain
         if not finished(done["gather"]):
             yield from (COHORT, *self.study.store.gathered.glob("*/"))
 

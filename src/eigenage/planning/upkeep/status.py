@@ -6,7 +6,6 @@ from pathlib import Path
 
 from eigenage.cohort.people.exclusions import describe_causes
 from eigenage.errors import EigenageError
-from eigenage.gathering.screening import screen
 from eigenage.learning.plan import MemberPlan
 from eigenage.planning import controller
 from eigenage.planning.jobs import SPLIT, Jobs, Survey, finished
@@ -20,7 +19,7 @@ FAILURES_SHOWN = 10
 
 def describe_status(study: Study) -> Iterator[str]:
     study.check_cohort()
-    done = Jobs(study).survey()
+    done = (all_jobs := Jobs(study)).survey()
     place, running = controller.whereabouts(), controller.running_jobs()
     yield _headline(done, place)
     try:
@@ -38,7 +37,7 @@ def describe_status(study: Study) -> Iterator[str]:
     for rule, jobs in done.items():
         yield f"{rule:9}{len(finished(jobs)):5} of {len(jobs)} jobs done"
 
-    screening = screen(study.rows, [job.path for job in finished(done["project"])])
+    screening = all_jobs.screening_so_far(study.rows, done)
     read = sum(bool(screening.outcomes[row.scan.key]) for row in screening.rows if row.scan)
     left_out = sum(not row.scan for row in screening.rows)
     waiting = len(study.rows) - read - left_out

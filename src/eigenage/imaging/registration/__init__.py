@@ -1,0 +1,1 @@
+"""Fitting a brain to the template: its pose, its warp, and its maps in the template's space."""
