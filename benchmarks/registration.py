@@ -38,7 +38,8 @@ from eigenage.imaging.registration.traits import SAME_FOLDS, same_brains
 from eigenage.imaging.registration.warping import register
 from eigenage.imaging.tissues.segmentation import segmentation
 from eigenage.imaging.volume import cropped
-from eigenage.learning.ridge.regression import fit_ridge
+from eigenage.learning.ridge.morphometry import PENALTY
+from eigenage.learning.ridge.regression import fit_stretched_ridge
 
 TEMPLATE, STEPS, LARGE_STUDY = shipped_template(1), Preprocessing(), 29_035
 SYN = """
@@ -149,7 +150,7 @@ def fit_of_a_large_study():
         features[rows] = scores[rows] @ modes + noise
     ages = 60 + 3 * scores[:, :10].sum(axis=1) + random.normal(0, 3, LARGE_STUDY)
     started = time.process_time()
-    fit_ridge(features, ages)
+    fit_stretched_ridge(features, ages, PENALTY)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     return f"{time.process_time() - started:.0f} CPU s, {peak:.1f} GB"
 

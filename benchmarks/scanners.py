@@ -19,7 +19,7 @@ import eigenage
 from eigenage.imaging.reading.files import decode_image
 from eigenage.model.scanners import distance
 
-SEEDS = (21, 22, 23)
+SEEDS = (31, 32, 33)
 HOME, *OTHERS = REAL_COHORTS
 EXPERIMENTS = ["morphometry", "eigen1-2", "moment1-2", "morphometry+eigen1-2"]
 SPLITS = ["test"] * 3 + ["validation"] + ["train"] * 6

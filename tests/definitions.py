@@ -156,3 +156,19 @@ def ridge(features, ages, new_features):
     )
     *weights, intercept = np.linalg.lstsq(design, np.pad(ages, (0, count)))[0]
     return new_features @ weights + intercept
+
+
+def stretched_ridge(features, ages, new, share=0.2):
+    """By refitting without each scan in turn."""
+    penalty = share * np.square(features - features.mean(axis=0)).sum(axis=1).mean()
+
+    def predicted(rows, scans):
+        design = np.column_stack([np.ones(len(ages)), features])[rows]
+        penalties = np.diag([0, *[penalty] * features.shape[1]])
+        line = np.linalg.solve(design.T @ design + penalties, design.T @ ages[rows])
+        return line[0] + scans @ line[1:]
+
+    everyone = np.arange(len(ages))
+    left_out = [predicted(everyone != n, features[n]) for n in everyone]
+    stretch = np.clip(np.polyfit(left_out, ages, 1)[0], 1, 1.5)
+    return ages.mean() + stretch * (predicted(everyone, new) - ages.mean())

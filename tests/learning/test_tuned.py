@@ -15,7 +15,7 @@ from eigenage.imaging.placement import place
 from eigenage.learning.kinds import Blueprint
 from eigenage.learning.network.warps import aligned, augmented
 from eigenage.learning.ridge.channels import ChannelRidge
-from eigenage.learning.ridge.regression import fit_ridge
+from eigenage.learning.ridge.regression import fit_ridge, fit_stretched_ridge
 
 
 @pytest.mark.parametrize("shape", [(30, 5), (10, 40), (10, 0)])
@@ -26,6 +26,18 @@ def test_the_ridge_is_penalised_least_squares(shape):
     ages = random.uniform(20, 80, shape[0])
     weights, intercept = fit_ridge(features, ages)
     np.testing.assert_allclose(new @ weights + intercept, definitions.ridge(features, ages, new))
+
+
+def test_a_stretched_ridge_undoes_the_shrinking_of_new_scans():
+    random = np.random.default_rng(0)
+    ages = random.uniform(20, 80, 540)
+    features = np.outer(ages, random.normal(0, 0.02, 200)) + random.normal(3, 1, (540, 200))
+    fits = (fit(features[:40], ages[:40], 0.2) for fit in (fit_ridge, fit_stretched_ridge))
+    plain, stretched = (features[40:] @ weights + intercept for weights, intercept in fits)
+    expected = definitions.stretched_ridge(features[:40], ages[:40], features[40:])
+    np.testing.assert_allclose(stretched, expected)
+    assert abs(stretched - ages[40:]).mean() < 0.9 * abs(plain - ages[40:]).mean()
+    assert fit_stretched_ridge(features[:3], np.full(3, 50.0), 0.2)[1] == 50
 
 
 @pytest.mark.parametrize("shape", [(300, 80), (80, 300)])

@@ -58,7 +58,9 @@ def test_morphometry_is_a_ridge_regression_on_everyone_at_the_other_site(study, 
     features = np.linalg.qr(features.T, mode="r").T  # the same distances, in 28 dimensions
     ages, expected = np.array([float(row["age"]) for row in rows]), np.empty(len(rows))
     for own, other in ((0, 1), (1, 0)):
-        expected[own::2] = definitions.ridge(features[other::2], ages[other::2], features[own::2])
+        expected[own::2] = definitions.stretched_ridge(
+            features[other::2], ages[other::2], features[own::2]
+        )
     np.testing.assert_allclose(predicted(study, "morphometry"), expected, atol=0.01)
     first, *_, guessing, _ = results(study, "results.csv")
     assert (first["n_train"], first["networks"], first["parameters"]) == ("14", "2", "21712")

@@ -2,11 +2,14 @@
 
 from base64 import b64decode, b64encode
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numba import int64
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from eigenage.imaging.kernels import inlined, kernel
+from eigenage.imaging.kernels import kernel
 from eigenage.imaging.registration.fields import blurred
 from eigenage.imaging.registration.pose import Pose
 from eigenage.imaging.registration.template import COARSE, Template
@@ -81,17 +84,13 @@ def _find_matches(
         for other in range(one):
             differing = 0
             for word in range(FOLD_BITS // 64):
-                differing += _bits_set(words[one, word] ^ words[other, word])
+                differing += _bits_set(words[one, word] ^ words[other, word])  # type: ignore[call-arg]
             is_alike = max(differing, FOLD_BITS - differing) > limit * FOLD_BITS
             if is_alike and people[one] != people[other]:
                 others[one], others[other] = other, one
 
 
-@inlined
-def _bits_set(word: np.uint64) -> int:
-    """LLVM knows this loop, and makes it one instruction."""
-    count = 0
-    while word:
-        word &= word - np.uint64(1)
-        count += 1
-    return count
+@intrinsic
+def _bits_set(_: Any, word: Any) -> Any:
+    """The CPU has one instruction for it, which numba doesn't offer."""
+    return int64(word), lambda _, builder, __, arguments: builder.ctpop(arguments[0])

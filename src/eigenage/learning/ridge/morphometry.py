@@ -11,9 +11,10 @@ from eigenage.imaging.registration.template import shipped_template
 from eigenage.imaging.volume import Doubles
 from eigenage.learning.kinds import Blueprint
 from eigenage.learning.predictor import FitReport, Predictor, TrainingJob, Weights
-from eigenage.learning.ridge.regression import fit_ridge
+from eigenage.learning.ridge.regression import fit_stretched_ridge
 
 SLOPES, INTERCEPT = "morphometry_slopes", "morphometry_intercept"
+PENALTY = 0.2  # a higher one holds better on other scanners, and the stretch undoes its shrinking
 SCANS_AT_ONCE = 256
 
 
@@ -29,7 +30,9 @@ class MorphometryRidge(Predictor):
 
     def fit(self, train: Features, validation: Features, job: TrainingJob) -> FitReport:
         """Fit what the model gets wrong so far, which for a new one is everything."""
-        slopes, intercept = fit_ridge(_rows(train), train.ages - self.predict(train))
+        slopes, intercept = fit_stretched_ridge(
+            _rows(train), train.ages - self.predict(train), PENALTY
+        )
         self._slopes = (self._slopes + slopes).astype(np.float32)
         self._intercept = np.array(self._intercept + intercept)
         return {"parameters": len(slopes) + 1}

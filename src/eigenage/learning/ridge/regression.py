@@ -17,19 +17,22 @@ from eigenage.learning.predictor import FitReport, Predictor, TrainingJob, Weigh
 PENALTY = 0.03
 MAX_GRAM_SIDE = 6000
 TOLERANCE = 1e-6
+MAX_STRETCH = 1.5
 
 
-def fit_ridge(features: NDArray[Any], ages: NDArray[Any]) -> tuple[NDArray[np.float64], float]:
+def fit_ridge(
+    features: NDArray[Any], ages: NDArray[Any], penalty: float = PENALTY
+) -> tuple[Doubles, float]:
     """The weight of each feature, and the intercept."""
     if min(features.shape) > MAX_GRAM_SIDE:
-        return _fitted_by_steps(features, ages)
+        return _fitted_by_steps(features, ages, penalty)
     varies = np.ptp(features, axis=0) > 0  # most pixels are background in every scan
     centred = features[:, varies].astype(np.float64)
     means, targets = centred.mean(axis=0), ages - ages.mean(dtype=np.float64)
     centred -= means
     is_wide = centred.shape[1] > len(centred)
     gram = centred @ centred.T if is_wide else centred.T @ centred  # whichever is smaller
-    gram[np.diag_indices_from(gram)] += PENALTY * gram.trace() / len(centred)
+    gram[np.diag_indices_from(gram)] += penalty * gram.trace() / len(centred)
     weights = np.zeros(features.shape[1])
     if is_wide:
         weights[varies] = centred.T @ np.linalg.solve(gram, targets)
@@ -38,12 +41,34 @@ def fit_ridge(features: NDArray[Any], ages: NDArray[Any]) -> tuple[NDArray[np.fl
     return weights, float(ages.mean(dtype=np.float64) - means @ weights[varies])
 
 
-def _fitted_by_steps(features: NDArray[Any], ages: NDArray[Any]) -> tuple[Doubles, float]:
+def fit_stretched_ridge(
+    features: NDArray[Any], ages: NDArray[Any], penalty: float
+) -> tuple[Doubles, float]:
+    """With far more features than scans, a ridge draws new scans too far towards the mean age.
+
+    So its predictions are stretched, by the slope of age on its leave-one-out predictions.
+    """
+    weights, intercept = fit_ridge(features, ages, penalty)
+    if len(ages) > MAX_GRAM_SIDE or not weights.any():  # so many scans need next to none
+        return weights, intercept
+    centred = features - features.mean(axis=0, dtype=np.float64)
+    gram, targets = centred @ centred.T, ages - ages.mean()
+    ridge = penalty * gram.trace() / len(ages)
+    # What a fit leaves of any ages: the identity less the hat matrix, with an intercept.
+    leaving = ridge * np.linalg.inv(gram + ridge * np.eye(len(ages))) - 1 / len(ages)
+    left_out = targets - leaving @ targets / leaving.diagonal()
+    stretch = float(np.clip(np.cov(left_out, targets)[0, 1] / left_out.var(ddof=1), 1, MAX_STRETCH))
+    return stretch * weights, float(ages.mean() + stretch * (intercept - ages.mean()))
+
+
+def _fitted_by_steps(
+    features: NDArray[Any], ages: NDArray[Any], penalty: float
+) -> tuple[Doubles, float]:
     """The same without a Gram matrix, whose cost grows with the cube of its side."""
     centred = features.astype(np.float32)
     means, mean_age = centred.mean(axis=0, dtype=np.float64), ages.mean(dtype=np.float64)
     centred -= means.astype(np.float32)
-    penalty = PENALTY * np.einsum("ij,ij->i", centred, centred).mean(dtype=np.float64)
+    penalty *= np.einsum("ij,ij->i", centred, centred).mean(dtype=np.float64)
     product = LinearOperator(
         centred.shape,
         matvec=lambda weights: (centred @ weights.astype(np.float32)).astype(np.float64),
