@@ -10,7 +10,6 @@ import re
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +19,7 @@ from measuring import cost, typical_cost
 from eigenage.cli.study import WORKFLOW_ROOT
 from eigenage.cohort.designs import SETS
 from eigenage.demo.phantoms import phantom
-from eigenage.imaging.reading.files import Image, decode_image, write_image
+from eigenage.imaging.reading.files import Image, write_image
 from eigenage.imaging.volume import cropped
 
 SIZES = (2_900, 29_035)
@@ -74,14 +73,11 @@ def measure_finished(study, size):
     yield "entries in the fullest folder", max(sum(map(len, listing)) for listing in listings)
 
 
-def measure_disk(t1_folder, study):
-    """A study needs six people, so each real scan comes again, mirrored and a little changed."""
+def measure_disk(data, study):
+    """A study needs six people: three from each of two cohorts."""
+    scans = [*sorted(data.glob("ixi-1mm/t1/*")), *sorted(data.glob("ds002748/sub-*/anat/*"))[:3]]
     rows = ["participant_id\tage\tt1\tsplit\n"]
-    for number, (path, step) in enumerate(product(sorted(t1_folder.iterdir()), (1, -1))):
-        image = decode_image(path.read_bytes())
-        t1 = cropped(image.volume.full()[::step] ** (1 + number / 100), image.volume.voxel_mm)
-        write_image(study / f"{number}.nii", Image(t1, image.affine))
-        rows.append(f"{number}\t50\t{number}.nii\t{SETS[number % 3]}\n")
+    rows += [f"{n}\t50\t{path}\t{SETS[n % 3]}\n" for n, path in enumerate(scans)]
     (study / "subjects.tsv").write_text("".join(rows))
     write_config(study, {"segmenter": "builtin"})
     yield "up to `gather`", cost("run", study, "--until", "gather")
@@ -102,7 +98,7 @@ def main(folder):
     if data := os.environ.get("EIGENAGE_TEST_DATA"):
         print("Real scans at 1 mm, with the paper's 12 channels")
         with tempfile.TemporaryDirectory() as study:
-            show(measure_disk(Path(data, "ixi-1mm/t1"), Path(study)))
+            show(measure_disk(Path(data).resolve(), Path(study)))
     for size in SIZES:
         study = folder / str(size)
         print(f"\n{size:,} synthetic subjects: CPU time and peak memory", flush=True)

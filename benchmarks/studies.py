@@ -1,7 +1,7 @@
 """Each command and a whole study, on 140 scans of about 1 mm and on 1,400.
 
 The scans are synthetic: each real 2 mm scan, interpolated to a scanner's voxels, moved a little and
-given fresh noise, ten times over. They stay in the folder given, and take 4 GB.
+given fresh noise, as ten sessions. They stay in the folder given, and take 4 GB.
 """
 
 import shutil
@@ -43,8 +43,11 @@ def write_table(table, size):
     paths = [table.parent / f"scans/{number}.nii.gz" for number in range(size)]
     with ProcessPoolExecutor() as pool:
         list(pool.map(write_scan, range(size), [cohort / row["t1"] for row in people], paths))
-    rows = (f"{n}\t{row['age']}\tscans/{n}.nii.gz\n" for n, row in enumerate(people))
-    table.write_text("".join(["participant_id\tage\tt1\n", *rows]))
+    rows = (
+        f"{row['participant_id']}\t{n}\t{row['age']}\tscans/{n}.nii.gz\n"
+        for n, row in enumerate(people)
+    )
+    table.write_text("".join(["participant_id\tsession\tage\tt1\n", *rows]))
 
 
 def measure(folder, size):
@@ -53,7 +56,7 @@ def measure(folder, size):
     shutil.rmtree(study, ignore_errors=True)
     yield "`init`", cost("init", study, "--subjects", table)
     settings = yaml.safe_load((study / "config.yaml").read_text())
-    settings["training"] = {"epochs": 2, "device": "cpu"}
+    settings |= {"design": "holdout", "training": {"epochs": 2, "device": "cpu"}}
     (study / "config.yaml").write_text(yaml.safe_dump(settings))
     yield "`check`", typical_cost("check", study, saying=f"{size:,} scans")
     yield "`run`, from T1 files to stored channels", (scans := cost("run", study, "--until", "qc"))

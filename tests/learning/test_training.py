@@ -15,9 +15,10 @@ import torch
 from helpers import DEVICES
 
 from eigenage.config.channels import AXES
+from eigenage.config.experiments import Experiment
 from eigenage.config.preprocessing import Grid, Preprocessing
 from eigenage.config.recipes import RECIPES
-from eigenage.config.settings import Experiment, TrainingSettings
+from eigenage.config.settings import TrainingSettings
 from eigenage.errors import EigenageError
 from eigenage.gathering.cohort import Cohort, Entry
 from eigenage.learning.job import fit_on_split

@@ -7,9 +7,9 @@ import torch
 from helpers import DEVICES, nifti, volume_of
 from scipy import ndimage
 
+from eigenage.config.experiments import Experiment
 from eigenage.config.preprocessing import PAPER_GRID, Grid
 from eigenage.config.recipes import RECIPES
-from eigenage.config.settings import Experiment
 from eigenage.demo.phantoms import phantom
 from eigenage.imaging.placement import place
 from eigenage.learning.kinds import Blueprint

@@ -25,7 +25,7 @@ def demo(folder: Path) -> None:
     if not (folder / TABLE).exists() and any(folder.glob("*")):
         raise EigenageError(f"{folder} holds other files. Give the demo a new or empty folder.")
     print(
-        f"This demo uses {PEOPLE} synthetic scans: phantoms whose cortex thins and whose "
+        f"This demo uses {PEOPLE} synthetic scans: phantoms whose frontal cortex thins and whose "
         "ventricles grow with age.\nIts errors say nothing about accuracy on real brains."
     )
     if not config.exists():

@@ -8,7 +8,8 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from eigenage.config.settings import Config, Section
+from eigenage.config.section import Section
+from eigenage.config.settings import Config
 from eigenage.errors import EigenageError
 
 

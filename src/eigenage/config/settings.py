@@ -1,19 +1,12 @@
 """A study's settings: each one's default, check and description."""
 
-import difflib
-import re
-from collections.abc import Mapping
-from operator import not_
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
-    PlainSerializer,
-    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -24,11 +17,11 @@ from eigenage.config.channels import (
     Axis,
     Channels,
     other_maps,
-    parse_channels,
 )
+from eigenage.config.experiments import Experiment, plain_name
 from eigenage.config.preprocessing import PAPER_GRID, Grid, Placement, Preprocessing, Segmenter
 from eigenage.config.recipes import RECIPES, RecipeName
-from eigenage.errors import EigenageError
+from eigenage.config.section import Section
 
 
 def _not_a_switch(value: Any) -> Any:
@@ -37,74 +30,18 @@ def _not_a_switch(value: Any) -> Any:
     return value
 
 
-def _channels(value: Any) -> Channels:
-    if value == ():
-        return ()
-    try:
-        return parse_channels(str(value))
-    except EigenageError as error:
-        raise ValueError(str(error)) from None
-
-
-def _notation(channels: Channels) -> str:
-    return "+".join(channels)
-
-
-def _choices(annotation: Any) -> list[str]:
-    """The words that a setting of this type may be."""
-    if isinstance(annotation, str):
-        return [annotation]
-    return [word for part in get_args(annotation) for word in _choices(part)]
-
-
 USUAL_CONTROL_GROUPS = ("control", "controls", "ctrl", "healthy", "hc", "cn")
-MORPHOMETRY = "morphometry"
-USUAL_NETWORKS = ("eigen1-2", "moment1-2")
 KFOLD_UNDER = 300  # controls
 
 Count = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=1)]
 GridSide = Annotated[int, Field(ge=8, le=512)]
-ChannelChoice = Annotated[
-    Channels, BeforeValidator(_channels), PlainSerializer(_notation, when_used="json")
-]
 Column = Literal[
     "participant_id", "session", "run", "age", "t1", "gm", "split", "sex", "site", "group"
 ]
-PredictorName = Literal["network", "morphometry", "blend"]
 DesignName = Literal["holdout", "kfold", "leave-one-site-out"]
 AgeUnit = Literal["years", "months", "weeks", "days"]
 SlurmName = Annotated[str, Field(pattern=r"^\w[\w.,:@+-]*$")]
 GpuModel = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.]+$")]  # all that the SLURM plugin takes
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, validate_default=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_unknown_keys(cls, values: Any) -> Any:
-        if not isinstance(values, Mapping | cls):
-            raise ValueError("should be a group of `key: value` settings")
-        for key in values if isinstance(values, Mapping) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key '{key}'. {cls._suggestion(str(key).lower())}")
-        return values
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _choice_in_any_case(cls, value: Any, info: ValidationInfo) -> Any:
-        choices = _choices(cls.model_fields[str(info.field_name)].annotation)
-        return value.lower() if isinstance(value, str) and value.lower() in choices else value
-
-    @classmethod
-    def _suggestion(cls, key: str) -> str:
-        places = {name: name for name in cls.model_fields}
-        for name, field in cls.model_fields.items():
-            if isinstance(field.default, Section):
-                places |= {inner: f"{name}.{inner}" for inner in type(field.default).model_fields}
-        if nearest := difflib.get_close_matches(key, places, n=1):
-            return f"Did you mean '{places[nearest[0]]}'?"
-        return f"The keys here are {', '.join(cls.model_fields)}."
 
 
 class InputSettings(Section):
@@ -162,73 +99,6 @@ class GridSettings(Section):
         le=16,
         description="The side of a voxel. Maps with other voxels are resampled.",
     )
-
-
-class Experiment(Section):
-    """A predictor and its channels. Plain notation stands for the same on every axis."""
-
-    name: str = Field(max_length=200)
-    predictor: PredictorName = Field("network", exclude_if=lambda name: name == "network")
-    sagittal: ChannelChoice = Field((), exclude_if=not_)
-    coronal: ChannelChoice = Field((), exclude_if=not_)
-    axial: ChannelChoice = Field((), exclude_if=not_)
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _from_notation(cls, value: Any, validate: Any) -> Any:
-        if isinstance(value, Mapping | cls):
-            return validate(value)
-        name = _plain_name(str(value))
-        if name == MORPHOMETRY:
-            return validate({"name": name, "predictor": MORPHOMETRY})
-        terms = name.split("+")
-        is_blend = terms.count(MORPHOMETRY) == 1
-        notation = "+".join(term for term in terms if term != MORPHOMETRY) if is_blend else value
-        _channels(notation)
-        axes: dict[str, object] = dict.fromkeys(AXES, notation)
-        return validate({"name": name, "predictor": "blend" if is_blend else "network", **axes})
-
-    @field_validator(*AXES)
-    @classmethod
-    def _suits_the_predictor(cls, channels: Channels, info: ValidationInfo) -> Channels:
-        if bool(channels) == (info.data.get("predictor") == MORPHOMETRY):
-            raise ValueError("morphometry takes no channels" if channels else "is required")
-        return channels
-
-    @field_validator("name")
-    @classmethod
-    def _is_a_safe_folder_name(cls, name: str) -> str:
-        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_+:-]*", name):
-            raise ValueError("may hold only letters and digits, with _, +, : or - after the first")
-        return name
-
-    @property
-    def channels(self) -> tuple[Channels, ...]:
-        return (self.sagittal, self.coronal, self.axial)
-
-    @property
-    def uses_morphometry(self) -> bool:
-        return self.predictor in (MORPHOMETRY, "blend")
-
-    @property
-    def parts(self) -> list[Experiment]:
-        """The experiments that are trained for it: itself, or the two that it blends."""
-        if self.predictor != "blend":
-            return [self]
-        parts = {MORPHOMETRY: Experiment.model_validate(MORPHOMETRY), "network": self}
-        return [
-            part.model_copy(update={"name": f"{self.name}:{predictor}", "predictor": predictor})
-            for predictor, part in parts.items()
-        ]
-
-    def is_like(self, other: Experiment) -> bool:
-        return (self.predictor, self.channels) == (other.predictor, other.channels)
-
-    @property
-    def shared_channels(self) -> set[str] | None:
-        """If it is like the paper's experiments: a network, with these channels on every axis."""
-        first, *others = map(set, self.channels)
-        return first if self.predictor == "network" and others == [first, first] else None
 
 
 class TrainingSettings(Section):
@@ -369,7 +239,7 @@ class Config(Section):
             if names.count(name) > 1:
                 raise ValueError(f"experiments: '{name}' is listed twice")
         for name in self.ensembles if self.ensembles != "all" and names else ():
-            if _plain_name(name) not in names:
+            if plain_name(name) not in names:
                 raise ValueError(f"ensembles: '{name}' is not among the experiments")
         return self
 
@@ -410,8 +280,4 @@ class Config(Section):
     def ensemble_names(self) -> list[str]:
         names = [experiment.name for experiment in self.experiments]
         chosen = names if self.ensembles == "all" else self.ensembles
-        return [name for name in names if name.lower() in map(_plain_name, chosen)]
-
-
-def _plain_name(notation: str) -> str:
-    return "".join(notation.lower().split())
+        return [name for name in names if name.lower() in map(plain_name, chosen)]

@@ -9,9 +9,10 @@ from math import ceil, prod
 from typing import NamedTuple
 
 from eigenage.config.channels import AXES
+from eigenage.config.experiments import Experiment, PredictorName
 from eigenage.config.preprocessing import PAPER_GRID, Grid
 from eigenage.config.recipes import BATCH_SIZE, RECIPES, SMALL_COHORT, Recipe
-from eigenage.config.settings import Experiment, PredictorName, TrainingSettings
+from eigenage.config.settings import TrainingSettings
 lazy from eigenage.learning.network.hardware import tune_process  # it brings torch
 
 # For a network with two channels on the paper's grid.

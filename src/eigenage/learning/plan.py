@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 from eigenage.cohort.designs import split_of
 from eigenage.config.channels import Channels
-from eigenage.config.settings import MORPHOMETRY, TrainingSettings
+from eigenage.config.experiments import MORPHOMETRY
+from eigenage.config.settings import TrainingSettings
 from eigenage.learning.kinds import Blueprint, schedule
 from eigenage.store.files import digest
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from eigenage.config.channels import other_maps
+from eigenage.config.experiments import Experiment
 from eigenage.config.preprocessing import (
     METHODS,
     SHIPPED,
@@ -16,7 +17,7 @@ from eigenage.config.preprocessing import (
     Segmenter,
 )
 from eigenage.config.recipes import RECIPES, RecipeName
-from eigenage.config.settings import Experiment, GridSettings
+from eigenage.config.settings import GridSettings
 from eigenage.errors import EigenageError
 from eigenage.gathering.flags import Norms
 from eigenage.learning.kinds import Blueprint

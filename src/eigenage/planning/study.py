@@ -16,10 +16,11 @@ from eigenage.cohort.scan import Row, count_people
 from eigenage.cohort.source import Source
 from eigenage.cohort.subjects import Reading, read_cohort
 from eigenage.cohort.tables.values import users_path
+from eigenage.config.experiments import MORPHOMETRY, USUAL_NETWORKS
 from eigenage.config.file import check_config, read_settings
 from eigenage.config.preprocessing import ScanKind
 from eigenage.config.recipes import RECIPES
-from eigenage.config.settings import KFOLD_UNDER, MORPHOMETRY, USUAL_NETWORKS
+from eigenage.config.settings import KFOLD_UNDER
 from eigenage.errors import EigenageError, UnusableScanError
 from eigenage.imaging.tissues.fsl_path import find_fast, fsl_environment
 from eigenage.learning.kinds import Blueprint

@@ -8,7 +8,7 @@ from statistics import fmean, stdev
 import numpy as np
 
 from eigenage.config.channels import family_channels
-from eigenage.config.settings import Experiment
+from eigenage.config.experiments import Experiment
 from eigenage.evaluation.ensemble import Prediction
 from eigenage.evaluation.results import ResultRow
 from eigenage.model.calibration import Estimate

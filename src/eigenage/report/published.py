@@ -1,7 +1,7 @@
 """The test MAEs in Table 1 of the paper, from UK Biobank with 20,325 people to train on."""
 
 from eigenage.config.channels import parse_channels
-from eigenage.config.settings import Experiment
+from eigenage.config.experiments import Experiment
 
 SINGLES = {
     **{"moment1-2": 3.47, "moment1-3": 3.59, "moment1-4": 3.50},
