@@ -6,6 +6,7 @@ Each study stays in the folder given, so a second call goes on from where the fi
 import sys
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
@@ -25,12 +26,13 @@ EXPERIMENTS = ["morphometry", "eigen1-2", "moment1-2", "morphometry+eigen1-2"]
 SPLITS = ["test"] * 3 + ["validation"] + ["train"] * 6
 
 
-def tilted(t1, voxel_mm, degrees=20):
-    """Nose up, as if the head had lain so."""
+def tilted(t1, voxel_mm, degrees=20, order=5):
+    """About the left-right axis, by a spline of this order. Order 0 keeps each voxel's value."""
     t1 = np.pad(t1, 16)
     brain = ndimage.rotate(1.0 * (t1 > 0), degrees, (1, 2), reshape=False, order=1) > 0.5
     filled = t1[tuple(ndimage.distance_transform_edt(t1 == 0, None, False, True))]
-    return ndimage.rotate(filled, degrees, (1, 2), reshape=False, order=5).clip(min=1e-3) * brain
+    turned = ndimage.rotate(filled, degrees, (1, 2), reshape=False, order=order)
+    return turned.clip(min=filled.min()) * brain
 
 
 def blurred(t1, voxel_mm):
@@ -43,7 +45,9 @@ def tighter(t1, voxel_mm):
 
 
 CHANGES = {
-    "a tilt of 20 degrees": tilted,
+    "a tilt of 20 degrees, by nearest voxel": partial(tilted, order=0),
+    "a tilt of 20 degrees, by splines": tilted,
+    "a tilt of 2 degrees, by splines": partial(tilted, degrees=2),
     "a blur of 1.2 mm": blurred,
     "a mask 2 mm tighter": tighter,
     "a gamma of 1.4": lambda t1, voxel_mm: t1**1.4,
@@ -69,7 +73,9 @@ def answers(model, readings, scans):
     ages = [scan.age for scan in scans]
     rows = [model.answer(*pair, allow_unfamiliar=True) for pair in zip(readings, ages, strict=True)]
     gaps = np.array([row["gap"] for row in rows])
-    held = [row["lower"] <= age <= row["upper"] for row, age in zip(rows, ages) if "lower" in row]  # noqa: B905
+    held = [
+        abs(row["gap"]) <= row["upper"] - row["predicted_age"] for row in rows if "lower" in row
+    ]
     distances = [distance(each.traits, model.card.scanners[0]) for each in readings]
     unfamiliar = sum("unlike the scanners" in row["flags"] for row in rows)
     return (
