@@ -36,7 +36,7 @@ COLUMNS = (
     *(*NUMBERS[3:], "flags", "interval_note", "file"),
 )
 WITHHELD = (
-    "unfamiliar scanner: a network's age can be 20 years off on such a scan. Use a morphometry "
+    "unfamiliar scanner: a network's age can be far off on such a scan. Use a morphometry "
     "model such as `starter`, or run `eigenage calibrate` on controls from this scanner"
 )
 AN_EARLIER_SCANNER = "like an earlier scanner of the model, so the last site's offset is not added"

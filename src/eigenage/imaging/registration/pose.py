@@ -12,7 +12,7 @@ from eigenage.imaging.registration.fields import Field, blurred, coarsened, plac
 from eigenage.imaging.registration.template import AFFINE_BLUR_MM, COARSE, Template
 from eigenage.imaging.volume import Doubles, Volume
 
-# Correlations with the template. docs/images.md gives the values that real scans have.
+# Correlations with the template. docs/accuracy.md gives the values that real scans have.
 SURELY_RIGHT, TRUSTED, CLEARLY_BETTER = 0.8, 0.6, 0.1
 STEPS_TO_TRY = 8
 MAX_VOXEL_MM_TO_TRY = 8  # coarser voxels can't show which way is up

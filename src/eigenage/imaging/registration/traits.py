@@ -19,7 +19,7 @@ FOLD_BITS = 1024
 FOLD_BLURS = (0.6, 1.4)  # in coarse voxels; the folds lie between these two scales
 FOLD_REGIONS = (4, 6, 8)  # the greyer halves, under the rim that a skull stripper decides
 MAX_VOXEL_MM_FOR_FOLDS = 4
-SAME_FOLDS = 0.7  # the share of bits that agree. docs/images.md gives real scans' values
+SAME_FOLDS = 0.7  # the share of bits that agree. docs/accuracy.md gives real scans' values
 OVER_USUAL_FOLDS, MIN_SCANS_FOR_USUAL_FOLDS = 0.16, 6
 # The fields of view of MNI space in FSL, SPM (two), CAT12, and ICBM 2009a and 2009c.
 TEMPLATE_BOXES_MM = [
