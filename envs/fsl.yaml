@@ -10,6 +10,7 @@ dependencies:
       - deepbet==1.0.2
       - isal==1.9.1
       - nibabel==5.5.0
+      - numba==0.68.1
       - numpy==2.5.5
       - pillow==13.1.0
       - safetensors==0.8.0

@@ -17,4 +17,5 @@ dependencies:
       - pyyaml==6.0.5
       - safetensors==0.8.0
       - scipy==1.18.1
+      - threadpoolctl==3.8.0
       - torch==2.15.0

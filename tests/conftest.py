@@ -9,12 +9,14 @@ import torch
 from changing_study import SETTINGS, ChangingStudy
 from helpers import install_fast, nifti, read_rows, run, write_study
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from eigenage.demo.phantoms import phantom, write_cohort
 from eigenage.learning.network.hardware import tune_process
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+threadpool_limits(1, "blas")  # threads that wait for each other crawl on a busy machine
 
 
 def pytest_runtest_setup(item):
@@ -97,7 +99,7 @@ def clinical_rows(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def clinical_study(tmp_path_factory, clinical_rows):
-    training = {"epochs": 12, "batch_size": 8, "device": "cpu"}
+    training = {"epochs": 40, "batch_size": 8, "device": "cpu"}
     settings = {"experiments": ["eigen1-2", "moment2"], "repeats": 2, "training": training}
     folder = write_study(tmp_path_factory.mktemp("clinical"), clinical_rows, **settings)
     run(folder)

@@ -178,15 +178,23 @@ def test_upright_placement_undoes_a_tilt_and_keeps_the_size(degrees):
     assert pose.tilt_degrees == pytest.approx(abs(degrees), abs=6)  # a phantom has its own
 
 
-def test_morphometry_changes_less_with_the_scanner_than_with_the_person():
-    def features(t1):
-        return inspected(t1, "t1", 2).morphometry().astype(float)
+def features(t1):
+    return inspected(t1, "t1", 2).morphometry().astype(float)
 
+
+def test_real_morphometry_changes_far_less_with_the_scanner_than_with_the_person(real_data):
+    files = sorted(real_data.glob("ixi-2mm/t1/*"))[10:12]
+    t1, other = (decode_image(file.read_bytes()).volume.values for file in files)
+    own, ramp = features(t1), np.linspace(0.8, 1.2, len(t1))[:, None, None]
+    apart = np.linalg.norm(features(other) - own)
+    for same in (t1**1.4, t1 * ramp, t1 * ndimage.binary_erosion(t1)):
+        assert np.linalg.norm(features(same) - own) < 0.25 * apart
+
+
+def test_morphometry_ignores_left_and_right_units_and_the_scanner_directions():
     t1 = phantom(50, 3, 2).t1
     own, other = features(t1), features(phantom(50, 4, 2).t1)
-    ramp = np.linspace(0.8, 1.2, len(t1))[:, None, None]
-    for same in (t1[::-1], 3 * t1**1.4, t1 * ramp, t1 * ndimage.binary_erosion(t1)):
-        assert np.linalg.norm(features(same) - own) < 0.5 * np.linalg.norm(other - own)
+    assert np.linalg.norm(features(3 * t1[::-1]) - own) < 0.05 * np.linalg.norm(other - own)
     directions = TEMPLATE.scanner_directions
     assert np.abs(directions @ own).max() < 1e-2 * np.linalg.norm(directions[0]) * np.linalg.norm(
         own

@@ -81,7 +81,7 @@ def test_predict_gives_the_studys_own_predictions_and_one_bad_scan_stops_no_othe
     model, clinical_study, clinical_rows, studied, tmp_path
 ):
     table, output = clinical_study / "subjects.tsv", tmp_path / "ages.csv"
-    said = eigenage("predict", model, table, "-o", output, succeeds=False)
+    said = eigenage("predict", model, table, "-o", output, "--allow-unfamiliar", succeeds=False)
     assert "brain ages for 70 of 71 scans" in said
     assert "person999.nii: file not found" in said
     *rows, bad = read_rows(output)
@@ -98,6 +98,7 @@ def test_predict_gives_the_studys_own_predictions_and_one_bad_scan_stops_no_othe
         if (theirs := studied.get((row["participant_id"], row["session"])))
         for column in columns.get(theirs["split"], ())
     ]
+    assert sum("unlike the scanners" in row["flags"] for row in rows) < len(rows) / 10
     assert len(pairs) == 30 * 2 + 12 * 3
     np.testing.assert_allclose(*zip(*pairs, strict=True), atol=1e-3)
 
@@ -226,7 +227,7 @@ def test_calibrating_undoes_a_sites_offset_using_its_controls_alone(model, clini
     assert "from 24 controls" in said
 
     is_control = [row["group"] == "Control" for row in site]
-    everyone = load_model(model).predict(table)[is_control]
+    everyone = load_model(model).predict(table, allow_unfamiliar=True)[is_control]
     old, new = everyone[:24], load_model(adapted).predict(table)[:24]  # their first scans
     assert old.gap.mean() < -15
     assert (new.gap.mean(), new.corrected_gap.mean()) == pytest.approx((0, 0), abs=1e-6)

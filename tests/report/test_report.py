@@ -85,7 +85,7 @@ def test_its_methods_say_what_ran(page):
     for fact in (
         "70 scans of 64 people",
         "32 voxels of 8 mm",
-        "12 epochs, in batches of 8",
+        "40 epochs, in batches of 8",
     ):
         assert fact in methods
     assert re.search(r"torch \d.* on CPU", methods)

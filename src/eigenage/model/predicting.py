@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from threadpoolctl import threadpool_limits
 lazy from pandas import DataFrame
 
 from eigenage.cohort.scan import IDENTITY_COLUMNS, Row
@@ -105,6 +106,11 @@ class Model:
             yield row.identity.columns() | cells
 
     def read(self, source: Source) -> Reading:
+        # As in a study, and to the last digit. On a busy machine, more threads only wait.
+        with threadpool_limits(1, "blas"):
+            return self._read(source)
+
+    def _read(self, source: Source) -> Reading:
         steps, channels = self._preprocessing, self.card.experiment.channels
         inspection = Inspection(decode_image(source.read()).volume, source.kind, steps)
         views = []
