@@ -72,8 +72,8 @@ def test_each_job_asks_for_what_it_needs_and_a_gpu_that_does_not_work_fails(
     assert [job["MinMemory"] for job in tries] == ["5001M", "10002M", "15003M"]
     assert [job["TimeLimit"] for job in tries] == ["11:00", "21:00", "31:00"]
     assert (
-        submitted(folder, "segment")[0]["TimeLimit"] == "42:00"
-    )  # deepbet and FAST, for six scans
+        submitted(folder, "segment")[0]["TimeLimit"] == "43:00"
+    )  # deepbet, FAST and registration, for six scans
 
 
 def test_a_refused_submission_gives_slurms_reason(six_people, tmp_path):
